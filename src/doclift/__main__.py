@@ -1,0 +1,3 @@
+from doclift.cli import main
+
+main()

@@ -1,0 +1,5 @@
+"""The command line: the only code that prints or exits."""
+
+from doclift.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,90 @@
+"""The table of commands, and the one place where errors become messages and exit statuses."""
+
+import errno
+import os
+import sys
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from doclift.errors import InputError
+
+BAD_INPUT, INCOMPLETE, INTERRUPTED = 2, 3, 130
+
+# Each is the `app` of the module `doclift.cli.NAME`, imported only when used, so that start-up stays quick.
+COMMANDS = {
+    "demo": "Run a whole experiment on a small local model.",
+    "inventory": "List instruction files and who loads them.",
+    "lint": "Find what is wrong in instructions and docs.",
+    "plan": "Show the trials and their likely cost.",
+    "run": "Run an experiment, or resume it.",
+    "report": "Give a run's verdict and its evidence.",
+    "context": "Search decision records, also over MCP.",
+}
+
+
+class LazyGroup(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for name, summary in COMMANDS.items():
+            self.add_command(TyperCommand(name, help=summary))
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] in COMMANDS:
+            self.add_command(typer.main.get_command(import_module(f"doclift.cli.{args[0]}").app), args[0])
+        return super().resolve_command(ctx, args)
+
+
+def new_app(**settings: Any) -> typer.Typer:
+    return typer.Typer(
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        **{"add_completion": False, **settings},
+    )
+
+
+app = new_app(cls=LazyGroup, add_completion=True, no_args_is_help=True)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"doclift {version('doclift')}")
+        raise typer.Exit
+
+
+@app.callback()
+def doclift(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Measure whether the text you write for coding agents helps them."""
+
+
+def _fail(error: InputError, status: int) -> None:
+    from doclift.cli.output import complain
+
+    complain(str(error))
+    sys.exit(status)
+
+
+def main() -> None:
+    try:
+        app(prog_name="doclift")
+    except InputError as error:
+        _fail(error, BAD_INPUT)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except OSError as error:
+        where = os.fsdecode(error.filename) if isinstance(error.filename, str | bytes) else None
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            mend = "Free some space. What had finished is kept, and the same command will resume."
+            _fail(InputError("the disk is full", mend, file=where), INCOMPLETE)
+        if where is None:
+            raise
+        _fail(InputError(str(error.strerror), "Check the path and its permissions.", file=where), BAD_INPUT)

@@ -1,0 +1,43 @@
+"""Printing. Results go to standard output; progress and messages go to standard error."""
+
+import json
+import sys
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from doclift.report.safe_text import printable
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+FINDINGS = 1
+
+
+def _console(*, stderr: bool) -> Console:
+    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = max(console.width, 120)
+    return console
+
+
+out, err = _console(stderr=False), _console(stderr=True)
+
+
+def show(renderable: RenderableType) -> None:
+    if isinstance(renderable, str):
+        out.print(printable(renderable), soft_wrap=True)
+    else:
+        out.print(renderable)
+
+
+def show_json(document: dict[str, Any]) -> None:
+    sys.stdout.write(json.dumps(document, indent=2, allow_nan=False) + "\n")
+
+
+def tell(message: str) -> None:
+    err.print(printable(message), soft_wrap=True)
+
+
+def complain(message: str) -> None:
+    err.print(Text.assemble(("error: ", "bold red"), printable(message)), soft_wrap=True)

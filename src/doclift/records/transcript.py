@@ -1,0 +1,62 @@
+"""What passed between an agent and its model, in one shape for every wire protocol.
+
+Requests repeat their history, so each distinct part is stored once and exchanges refer to it by position.
+"""
+
+from typing import Literal
+
+from doclift.records.model import Record
+from doclift.records.usage import Usage
+
+Fault = Literal[
+    "login-refused", "usage-limit", "rate-limit", "provider-error", "context-overflow", "bad-request"
+]
+
+
+class Part(Record):
+    """One block of a message. A tool call's text is its arguments, as JSON where they are JSON."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    kind: Literal["text", "thinking", "tool_call", "tool_result", "tool_definition", "media"] = "text"
+    text: str = ""
+    tool: str | None = None
+    call_id: str | None = None
+    is_error: bool = False
+
+
+class Exchange(Record):
+    """One request to the model, and its reply."""
+
+    thread: int = 0  # 0 is the main conversation; subagents and helper calls count up from 1
+    sent: list[int] = []  # the parts that this thread had not yet sent or received
+    received: list[int] = []
+    requested_model: str | None = None
+    model: str | None = None  # the one that answered
+    usage: Usage = Usage()
+    status: int = 200
+    fault: Fault | None = None
+    message: str | None = None  # the provider's words for the fault
+    refusal: bool = False
+    started: float = 0  # seconds into the attempt
+    seconds: float = 0
+
+
+class McpCall(Record):
+    server: str
+    tool: str
+    arguments: str
+    result: str
+    is_error: bool = False
+    hidden_records: int = 0
+    refused: bool = False
+
+
+class Transcript(Record):
+    parts: list[Part] = []
+    exchanges: list[Exchange] = []
+    mcp_calls: list[McpCall] = []
+    refused: list[str] = []  # routes, hosts and provider-side tools that the gateway kept from the agent
+
+    @property
+    def usage(self) -> Usage:
+        return sum((exchange.usage for exchange in self.exchanges), Usage())

@@ -1,0 +1,28 @@
+"""Tokens and money. What is not known is `None`, never zero."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from doclift.records.model import Record
+
+Number = TypeVar("Number", int, float)
+
+
+def known_sum(values: Iterable[Number | None]) -> Number | None:
+    known = [value for value in values if value is not None]
+    return sum(known) if known else None
+
+
+class Usage(Record):
+    input_tokens: int | None = None  # includes cached tokens, read or written
+    cached_tokens: int | None = None  # read from the provider's cache
+    output_tokens: int | None = None  # includes reasoning
+    cost_usd: float | None = None
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            input_tokens=known_sum([self.input_tokens, other.input_tokens]),
+            cached_tokens=known_sum([self.cached_tokens, other.cached_tokens]),
+            output_tokens=known_sum([self.output_tokens, other.output_tokens]),
+            cost_usd=known_sum([self.cost_usd, other.cost_usd]),
+        )

@@ -1,0 +1,1 @@
+"""The questions that doclift can answer, each built on the runner."""
