@@ -1,0 +1,52 @@
+"""What doclift needs to know about an agent. The gateway observes the rest."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from doclift.gateway import Upstream
+from doclift.git import File
+from doclift.records.transcript import Transcript
+from doclift.spec.experiment import AgentSpec
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One attempt, as the agent will see it. Every path is a path inside the sandbox."""
+
+    prompt: str
+    program: str
+    workspace: str
+    home: str
+    exchange: str  # a writable folder outside the workspace
+    gateway: str | None  # http://127.0.0.1:PORT
+    token: str  # stands for the key
+    mcp: Mapping[str, str] = field(default_factory=dict)  # the URL of each server, behind the filter
+    home_files: Mapping[str, File] = field(default_factory=dict)  # the arm's, by path below HOME
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+    stdin: bytes = b""
+    home_files: Mapping[str, File] = field(default_factory=dict)  # laid over the arm's
+
+
+class Agent(Protocol):
+    def __init__(self, spec: AgentSpec) -> None:
+        """Raise `InputError` for a key that this agent cannot honour."""
+
+    @property
+    def program(self) -> str | None:
+        """The program to find on the host. `None` if the gateway is called without one."""
+
+    def upstream(self, environment: Mapping[str, str]) -> Upstream | None:
+        """The provider, with its key from the host's environment. `None` if the agent calls no model."""
+
+    def launch(self, assignment: Assignment) -> Launch: ...
+
+    def is_done(self, stdout: bytes | bytearray) -> bool:
+        """Whether the output so far ends with the final result, so that a lingering agent may be ended."""
+
+    def answer(self, stdout: bytes, transcript: Transcript) -> str: ...

@@ -1,0 +1,198 @@
+"""Loading an experiment, its tasks and every file that they name into memory, so nothing shifts mid-run."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from doclift.errors import InputError, suggest
+from doclift.files import decode, read_bytes
+from doclift.git import File, Repo, open_repo
+from doclift.git.repo import is_url
+from doclift.git.trees import EXECUTABLE, REGULAR
+from doclift.limits import INPUT_FOLDER_BYTES, MIB, PATCH_BYTES
+from doclift.spec.edit import Edit
+from doclift.spec.experiment import AgentSpec, ExperimentSpec
+from doclift.spec.table import read_table
+from doclift.spec.task import TaskSpec
+
+DEFAULT_EXPERIMENT = Path(".doclift/experiment.toml")
+_LITTER = {"__pycache__", ".pytest_cache", ".DS_Store", "Thumbs.db", ".git"}
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    spec: TaskSpec
+    folder: Path
+    repo: Repo
+    commit: str
+    files: dict[str, File] = field(default_factory=dict)  # all that its folder holds
+    attachments: dict[str, File] = field(default_factory=dict)  # host files that its edits name
+
+    @property
+    def path(self) -> Path:
+        return self.folder / "task.toml"
+
+    def under(self, folder: str) -> dict[str, File]:
+        """The files of `hidden` or `solutions`."""
+        prefix = folder + "/"
+        return {
+            path.removeprefix(prefix): file for path, file in self.files.items() if path.startswith(prefix)
+        }
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """An experiment file with its tasks."""
+
+    path: Path
+    spec: ExperimentSpec
+    repo: Repo | None  # None when every task has its own
+    tasks: dict[str, Task]
+    source: bytes
+    attachments: dict[str, File]  # host files that edits and command agents name, by the path as written
+    homes: dict[str, dict[str, File]]  # by arm
+
+    def host_path(self, written: str) -> Path:
+        return _host_path(self.path.parent, written)
+
+    def agent(self, name: str) -> AgentSpec:
+        """An agent or a judge."""
+        everyone = self.spec.agents | self.spec.judges
+        if name not in everyone:
+            raise InputError(f'there is no agent or judge "{name}"', suggest(name, everyone), file=self.path)
+        return everyone[name]
+
+
+def load_experiment(path: Path, *, need_tasks: bool = True, repo: Repo | None = None) -> Experiment:
+    """`repo` replaces the repository that the file names."""
+    if path.is_dir():
+        path /= "experiment.toml" if (path / "experiment.toml").exists() else DEFAULT_EXPERIMENT
+    if not path.exists():
+        raise InputError(
+            "there is no such experiment", "Name one, or write one with `doclift init`.", file=path
+        )
+    spec, folder = read_table(path, ExperimentSpec), path.parent
+    repo = repo or _repository(path, spec.repo)
+    tasks_folder = _host_path(folder, spec.tasks)
+    tasks = {task.name: load_task(task, repo) for task in _task_folders(tasks_folder)}
+    if need_tasks and not tasks:
+        mend = f"Write {tasks_folder}/NAME/task.toml, or let `doclift mine` find tasks in the history."
+        raise InputError(f"there is no task in {tasks_folder}", mend, file=path, key="tasks")
+    edits = [*spec.edits, *(edit for arm in spec.arms.values() for edit in arm.edits)]
+    attachments = _attachments(edits, folder) | _scripts(spec, folder)
+    homes = {name: read_folder(_host_path(folder, arm.home)) for name, arm in spec.arms.items() if arm.home}
+    experiment = Experiment(path, spec, repo, tasks, read_bytes(path), attachments, homes)
+    for task in tasks.values():
+        _check_fit(experiment, task)
+    return experiment
+
+
+def load_task(folder: Path, repo: Repo | None) -> Task:
+    path = folder / "task.toml"
+    spec, files = read_table(path, TaskSpec), read_folder(folder)
+    if spec.prompt and "prompt.md" in files:
+        raise InputError("stands both here and in prompt.md", "Keep one.", file=path, key="prompt")
+    prompt = (decode(read_bytes(folder / "prompt.md")) if "prompt.md" in files else spec.prompt).strip()
+    if not prompt:
+        raise InputError(
+            "is missing", "Add it, or write prompt.md beside this file.", file=path, key="prompt"
+        )
+    repo = _repository(path, spec.repo) if spec.repo else repo
+    if repo is None:
+        mend = 'Set `repo = "PATH"` in the experiment, or move it into a git repository.'
+        raise InputError("has no repository", mend, file=path)
+    try:
+        commit = repo.commit(spec.base)
+    except InputError as error:
+        raise error.at(path, "base") from None
+    spec = spec.model_copy(update={"prompt": prompt})
+    return Task(folder.name, spec, folder, repo, commit, files, _attachments(spec.edits, folder))
+
+
+def read_folder(folder: Path) -> dict[str, File]:
+    """Every file and link below a folder on the host."""
+    if not folder.is_dir():
+        raise InputError("there is no such folder", "Check the path.", file=folder)
+    files, size = {}, 0
+    for root, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name not in _LITTER]
+        for path in (Path(root, name) for name in sorted(folders + names) if name not in _LITTER):
+            if path.is_symlink() or path.is_file():
+                if (size := size + path.lstat().st_size) > INPUT_FOLDER_BYTES:
+                    cause = f"holds more than the limit of {INPUT_FOLDER_BYTES // MIB} MiB"
+                    raise InputError(cause, "Give large data through `[sandbox] mounts`.", file=folder)
+                files[path.relative_to(folder).as_posix()] = File.read(path)
+    return dict(sorted(files.items()))
+
+
+def _host_path(folder: Path, written: str) -> Path:
+    return (folder / Path(written).expanduser()).resolve()
+
+
+def _repository(path: Path, written: str | None) -> Repo | None:
+    try:
+        if written is None:
+            return Repo.holding(path.absolute())
+        return open_repo(written if is_url(written) else _host_path(path.parent, written))
+    except InputError as error:
+        if written is None and "not in a git repository" in error.cause:
+            return None
+        raise InputError(f"{error.file}: {error.cause}", error.mend, file=path, key="repo") from None
+
+
+def _task_folders(tasks: Path) -> list[Path]:
+    found = sorted(path for path in tasks.glob("[!.]*") if path.is_dir() and path.name not in _LITTER)
+    for folder in found:
+        if not re.fullmatch(r"\w[\w .+-]{0,99}", folder.name):
+            mend = 'Rename it, with up to 100 letters, digits, spaces, ".", "_", "+" and "-".'
+            raise InputError("cannot be the name of a task", mend, file=folder)
+        if not (folder / "task.toml").exists():
+            raise InputError("has no task.toml", "Add one, or move the folder away.", file=folder)
+    return found
+
+
+def _attach(path: Path) -> File:
+    return File(read_bytes(path, PATCH_BYTES), EXECUTABLE if os.access(path, os.X_OK) else REGULAR)
+
+
+def _attachments(edits: Iterable[Edit], folder: Path) -> dict[str, File]:
+    return {named: _attach(_host_path(folder, named)) for edit in edits if (named := edit.file or edit.patch)}
+
+
+def _scripts(spec: ExperimentSpec, folder: Path) -> dict[str, File]:
+    """Host files on a command agent's command line. They are copied in, unless a mount shows them."""
+    shown = [Path("/usr"), *(_host_path(folder, mount) for mount in spec.sandbox.mounts)]
+    scripts = {}
+    for agent in (spec.agents | spec.judges).values():
+        for position, word in enumerate(agent.command or ()):
+            if position == 0 and (word.startswith(("/", "~")) or "/" not in word):
+                continue  # an installed program: the sandbox finds it
+            if os.path.isfile(folder / word):  # noqa: PTH113 (pathlib raises on a long inline script)
+                path = _host_path(folder, word)
+                if not (word.startswith("/") and any(map(path.is_relative_to, shown))):
+                    scripts[word] = _attach(path)
+    return scripts
+
+
+def _check_fit(experiment: Experiment, task: Task) -> None:
+    """What a task and its experiment must agree on."""
+    outcome, checks = experiment.spec.outcome, task.spec.checks
+    if outcome == "pass" and not any(check.decides for check in checks):
+        mend = "Add a feature check, or set the experiment's `outcome` to an adherence check's name."
+        raise InputError(
+            "only adherence is checked, so every trial would pass", mend, file=task.path, key="checks"
+        )
+    if outcome != "pass" and outcome not in (names := [check.name for check in checks]):
+        cause = f'task "{task.name}" has no check "{outcome}"'
+        raise InputError(cause, suggest(outcome, ["pass", *names]), file=experiment.path, key="outcome")
+    for position, check in enumerate(checks, 1):
+        if check.judge:
+            try:
+                experiment.agent(check.judge.by)
+            except InputError as error:
+                raise InputError(
+                    error.cause, error.mend, file=task.path, key=f"checks[{position}].judge"
+                ) from None
