@@ -1,0 +1,85 @@
+"""What a file is, by its path alone."""
+
+import re
+from typing import Literal
+
+Kind = Literal["instructions", "rule", "skill", "skill-file", "command", "subagent", "import"]
+
+AGENT_FOLDERS = frozenset(
+    {".agents", ".claude", ".clinerules", ".codex", ".cursor", ".gemini", ".opencode", ".pi", ".windsurf"}
+)
+MARKDOWN = (".md", ".mdx", ".mdc", ".markdown")
+PROSE = (*MARKDOWN, ".rst", ".adoc", ".txt")
+
+_NAMES = frozenset(
+    {
+        *("AGENTS.md", "AGENTS.MD", "AGENTS.override.md", "AGENT.md"),
+        *("CLAUDE.md", "CLAUDE.MD", "CLAUDE.local.md", "GEMINI.md"),
+        *(".cursorrules", ".windsurfrules", ".clinerules"),
+    }
+)
+_ANY_AGENT = r"\.(?:agents|claude|codex|cursor|gemini|github|opencode|pi|windsurf)"
+_IN_FOLDERS: dict[Kind, str] = {
+    "skill": rf"{_ANY_AGENT}/skills?/(?:.+/)?SKILL\.md",
+    "skill-file": rf"{_ANY_AGENT}/skills?/.+",
+    "rule": rf"(?:{_ANY_AGENT}/rules|\.clinerules)/.+\.(?:md|mdc|txt)|\.github/instructions/.+\.instructions\.md",
+    "command": rf"{_ANY_AGENT}/(?:commands?|prompts)/.+\.(?:md|toml)",
+    "subagent": rf"{_ANY_AGENT}/agents?/.+\.md",
+    "instructions": r"\.github/copilot-instructions\.md",
+}
+_PATTERNS = {kind: re.compile(rf"(?:^|/)(?:{pattern})\Z") for kind, pattern in _IN_FOLDERS.items()}
+_AGENT_FOLDER = re.compile(rf"(?:^|/)(?:{_ANY_AGENT}|\.clinerules)(?:/|\Z)")
+_APART = re.compile(
+    r"(?:^|/)(?:(?P<vendored>node_modules|bower_components|_?vendor(?:ed)?|third[_-]?party|3rdparty"
+    r"|site-packages|\.?venv|\.tox|\.yarn|Pods|\.claude/worktrees)"
+    r"|(?P<fixture>(?:[\w-]*[_-])?fixtures?_*|test[_-]?data|__snapshots__|(?:tests?|__tests__)/(?:data|resources|cases)))/"
+)
+_DOCS_FOLDER = re.compile(r"(?:^|/)(?:docs?|documentation)/", re.I)
+_SOURCE_FOLDER = re.compile(r"(?:^|/)(?:src|lib|app|internal|tests?)/")
+_README = re.compile(r"readme(?:[._-][\w-]+)?\.(?:md|mdx|markdown|rst|adoc|txt)|readme", re.I)
+
+
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def in_agent_folder(path: str) -> bool:
+    return (path[:1] == "." or "/." in path) and bool(_AGENT_FOLDER.search(path))
+
+
+def owner_of(path: str) -> str:
+    """The folder that an instruction file speaks for: `a` for both a/AGENTS.md and a/.claude/rules/x.md."""
+    found = _AGENT_FOLDER.search(path)
+    return path[: found.start()] if found else folder_of(path)
+
+
+def kind_of(path: str) -> Kind | None:
+    if in_agent_folder(path):
+        for kind, pattern in _PATTERNS.items():
+            if pattern.search(path):
+                return kind
+    return "instructions" if name_of(path) in _NAMES else None
+
+
+def set_apart(path: str) -> str | None:
+    """Why a file is not the project's own: "vendored" or "fixture"."""
+    found = _APART.search(path)
+    if not found:
+        return None
+    inside = _AGENT_FOLDER.search(path)
+    return None if inside and inside.start() < found.start() else found.lastgroup  # a skill's own fixtures
+
+
+def is_readme(path: str) -> bool:
+    return bool(_README.fullmatch(name_of(path)))
+
+
+def is_doc(path: str) -> bool:
+    """A README, or a file in a docs folder. Inside source code, a folder named docs may well hold code."""
+    if found := _DOCS_FOLDER.search(path):
+        return path.lower().endswith(PROSE) or not _SOURCE_FOLDER.search(path, 0, found.start() + 1)
+    return is_readme(path)

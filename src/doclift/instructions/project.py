@@ -1,0 +1,100 @@
+"""A tree as agents see it: through its links, with each file read and parsed once."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from doclift.files import decode
+from doclift.git import CommitTree, EditedTree, Tree, resolve
+from doclift.git.trees import parents
+from doclift.instructions.kinds import Kind, in_agent_folder, kind_of
+from doclift.limits import INSTRUCTION_FILE_BYTES
+from doclift.markdown import Document
+
+_MOST_FOLDER_LINKS = 3  # one inside another
+
+
+class Project:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self._data: dict[str, bytes] = {}
+        self._documents: dict[str, Document] = {}
+
+    @cached_property
+    def folders(self) -> set[str]:
+        innermost = {path.rpartition("/")[0] for path in self.tree.paths}
+        return {"", *innermost, *(parent for folder in innermost for parent in parents(folder))}
+
+    @cached_property
+    def _in_agent_folders(self) -> dict[str, str]:
+        """Each path by which an agent may come to a file of its folders, and that file or link in the tree."""
+        found = {path: path for path in self.tree.paths if in_agent_folder(path)}
+        latest = found
+        for _ in range(_MOST_FOLDER_LINKS):
+            latest = {
+                seen + inner[len(folder) :]: inner
+                for seen, path in latest.items()
+                if (folder := self._linked_folder(path))
+                for inner in self.tree.paths
+                if inner.startswith(f"{folder}/")
+            }
+            found |= latest
+        return found
+
+    def _linked_folder(self, path: str) -> str | None:
+        target = resolve(self.tree, path) if self.tree.is_link(path) else None
+        return target if target and target in self.folders and not path.startswith(f"{target}/") else None
+
+    @cached_property
+    def visible(self) -> dict[str, Kind]:
+        """Instruction files by the paths at which agents find them, which may lead through a linked folder."""
+        paths = dict.fromkeys([*self.tree.paths, *self._in_agent_folders])
+        return {path: kind for path in paths if (kind := kind_of(path))}
+
+    def real(self, path: str) -> str | None:
+        """The file that a path leads to, if there is one."""
+        if path in self.tree.paths and not self.tree.is_link(path):
+            return path
+        target = resolve(self.tree, path)
+        return target if target is not None and target in self.tree.paths else None
+
+    def route(self, path: str) -> list[str]:
+        """Every link on the way to a file, and then the file."""
+        if path in self.tree.paths and not self.tree.is_link(path):
+            return [path]
+        watched = _WatchedTree(self.tree)
+        target = resolve(watched, path)
+        return list(dict.fromkeys(watched.links + ([target] if target and target in self.tree.paths else [])))
+
+    def data(self, path: str) -> bytes:
+        """Empty where the path leads to no file."""
+        if (real := self.real(path)) is None:
+            return b""
+        if real not in self._data:
+            self._data[real] = self.tree.read(real).data
+        return self._data[real]
+
+    def document(self, path: str) -> Document:
+        real = self.real(path) or path
+        if real not in self._documents:
+            self._documents[real] = Document(decode(self.data(real)[:INSTRUCTION_FILE_BYTES]))
+        return self._documents[real]
+
+    def read_ahead(self, paths: Iterable[str]) -> None:
+        """Read many files of a commit with one git process, not one each."""
+        tree, wanted = self.tree, [path for path in paths if path not in self._data]
+        while isinstance(tree, EditedTree) and tree.base:
+            wanted, tree = [path for path in wanted if path not in tree.changes], tree.base
+        if isinstance(tree, CommitTree):
+            files = tree.read_many(path for path in wanted if path in tree.paths and not tree.is_link(path))
+            self._data.update((path, file.data) for path, file in files)
+
+
+class _WatchedTree(EditedTree):
+    def __init__(self, base: Tree) -> None:
+        super().__init__(base, {})
+        self.links: list[str] = []
+
+    def is_link(self, path: str) -> bool:
+        if linked := super().is_link(path):
+            self.links.append(path)
+        return linked
