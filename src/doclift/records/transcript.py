@@ -33,10 +33,11 @@ class Exchange(Record):
     requested_model: str | None = None
     model: str | None = None  # the one that answered
     usage: Usage = Usage()
-    status: int = 200
+    status: int = 200  # 0: the attempt ended before the reply began
     fault: Fault | None = None
     message: str | None = None  # the provider's words for the fault
     refusal: bool = False
+    retries: int = 0  # by the gateway, before the first byte
     started: float = 0  # seconds into the attempt
     seconds: float = 0
 

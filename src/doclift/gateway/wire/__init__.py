@@ -1,0 +1,55 @@
+"""The routes that reach a model, and the protocol that each speaks."""
+
+import re
+from dataclasses import dataclass
+
+from doclift.gateway.settings import Api
+from doclift.gateway.wire import anthropic, chat, gemini, responses
+from doclift.gateway.wire.base import Json, Wire, string
+
+GEMINI_MODEL = r"/v1(?:alpha|beta)?/models/(?P<model>\w[\w.@-]*)"
+
+
+@dataclass(frozen=True)
+class Route:
+    api: Api
+    pattern: str
+    wire: Wire
+    billed: bool = True
+
+    def model(self, path: str, body: Json) -> str | None:
+        named = re.search(GEMINI_MODEL, path)
+        return named["model"] if named else string(body.get("model")) or None
+
+
+ROUTES = (
+    Route("anthropic", "/v1/messages", anthropic),
+    Route("anthropic", "/v1/messages/count_tokens", anthropic, billed=False),
+    Route("openai", "/v1/chat/completions", chat),
+    Route("openai", "/v1/responses(/compact)?", responses),
+    Route("openai", "/v1/responses/input_tokens", responses, billed=False),
+    Route("gemini", GEMINI_MODEL + ":(generateContent|streamGenerateContent)", gemini),
+    Route("gemini", GEMINI_MODEL + ":countTokens", gemini, billed=False),
+)
+
+
+def route_for(method: str, path: str) -> Route | None:
+    return next((route for route in ROUTES if method == "POST" and re.fullmatch(route.pattern, path)), None)
+
+
+def error_body(api: Api, status: int, message: str, code: str | None = None) -> Json:
+    """An error in the shape that this API's clients expect."""
+    kinds = {
+        401: ("authentication_error", "UNAUTHENTICATED"),
+        403: ("permission_error", "PERMISSION_DENIED"),
+        404: ("not_found_error", "NOT_FOUND"),
+        429: ("rate_limit_error", "RESOURCE_EXHAUSTED"),
+        529: ("overloaded_error", "UNAVAILABLE"),
+    }
+    usual = ("invalid_request_error", "INVALID_ARGUMENT") if status < 500 else ("api_error", "INTERNAL")
+    kind, google_kind = kinds.get(status, usual)
+    if api == "anthropic":
+        return {"type": "error", "error": {"type": code or kind, "message": message}}
+    if api == "gemini":
+        return {"error": {"code": status, "message": message, "status": code or google_kind}}
+    return {"error": {"message": message, "type": code or kind, "param": None, "code": code}}
