@@ -1,0 +1,101 @@
+"""What most agents have in common, so that an adapter is little more than a command line."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import ClassVar
+
+from doclift.agents import providers
+from doclift.agents.base import Assignment, Launch
+from doclift.agents.output import Event, events_from_end, last_words
+from doclift.errors import InputError, suggest
+from doclift.gateway import Api, Upstream
+from doclift.records.transcript import Transcript
+from doclift.spec.experiment import AgentSpec, Tool
+
+DEFAULT_TOOLS: frozenset[Tool] = frozenset({"read", "edit", "search", "shell", "subagents"})
+
+
+class Adapter(ABC):
+    command_name: ClassVar[str | None] = None  # the program, unless `executable` names another
+    package: ClassVar[str | None] = None  # on npm
+    tested_version: ClassVar[str | None] = None
+    only_api: ClassVar[Api | None] = None
+    efforts: ClassVar[Collection[str]] = ()
+    refused_keys: ClassVar[Mapping[str, str]] = {
+        "command": 'Use `executable` and `args`, or kind = "command".'
+    }
+    key_variables: ClassVar[tuple[str, ...]] = ()  # by default the API's usual ones
+    subscription_variable: ClassVar[str | None] = None
+    subscription_steps: ClassVar[str] = ""
+    final_events: ClassVar[Collection[str]] = ()  # the types of the JSON lines with which it ends
+
+    def __init__(self, spec: AgentSpec) -> None:
+        self.spec = spec
+        self.tools = DEFAULT_TOOLS if spec.tools is None else frozenset(spec.tools)
+        for key, mend in self.refused_keys.items():
+            if getattr(spec, key) != AgentSpec.model_fields[key].default:
+                raise InputError(f"does not apply to a {spec.kind} agent", mend, key=key)
+        if self.only_api and spec.api not in (None, self.only_api):
+            mend = "Remove it. For another provider, give a proxy that translates as `base_url`."
+            raise InputError(f'{spec.kind} speaks only "{self.only_api}"', mend, key="api")
+        if spec.effort is not None and spec.effort not in self.efforts:
+            mend = suggest(spec.effort, self.efforts) if self.efforts else "Remove it."
+            raise InputError(f'{spec.kind} has no effort "{spec.effort}"', mend, key="effort")
+        self.check()
+
+    def check(self) -> None:  # noqa: B027
+        """Raise `InputError` for whatever else in the spec this agent cannot honour."""
+
+    def require(self, key: str, mend: str) -> None:
+        if not getattr(self.spec, key):
+            raise InputError(f"is missing, and a {self.spec.kind} agent needs it", mend, key=key)
+
+    @property
+    def program(self) -> str | None:
+        return self.spec.executable or self.command_name
+
+    @property
+    def api(self) -> Api:
+        return self.only_api or providers.api_for(self.spec)
+
+    @property
+    def needs_key(self) -> bool:
+        return bool(self.spec.api_key_env) or not providers.is_loopback(self.spec.base_url)
+
+    def key_variable(self, environment: Mapping[str, str]) -> str | None:
+        """The host variable that the gateway takes the key from."""
+        return providers.key_variable(self.spec, self._usual_variables, environment)
+
+    @property
+    def _usual_variables(self) -> tuple[str, ...]:
+        keys = self.key_variables or providers.KEY_VARIABLES[self.api]
+        return (*keys, self.subscription_variable) if self.subscription_variable else keys
+
+    def upstream(self, environment: Mapping[str, str]) -> Upstream | None:
+        variable = self.key_variable(environment)
+        if variable is None and self.needs_key:
+            raise providers.missing_key(self.spec, self._usual_variables, self.subscription_steps)
+        key = providers.read_key(variable, environment) if variable else None
+        upstream = providers.make_upstream(self.spec, self.api, key)
+        return replace(upstream, bearer=True) if key and variable == self.subscription_variable else upstream
+
+    @abstractmethod
+    def launch(self, assignment: Assignment) -> Launch: ...
+
+    def is_done(self, stdout: bytes | bytearray) -> bool:
+        last: Event = next(events_from_end(stdout), {}) if self.final_events else {}
+        return str(last.get("type")) in self.final_events
+
+    def answer(self, stdout: bytes, transcript: Transcript) -> str:
+        return last_words(transcript)
+
+    def option(self, flag: str, key: str) -> list[str]:
+        """A flag with the value of one of the spec's keys, if that is set."""
+        value = getattr(self.spec, key)
+        return [flag, value] if value else []
+
+
+def as_text(prompt: str) -> bytes:
+    """A leading slash would name one of the program's commands. Behind a space it is text."""
+    return (f" {prompt}" if prompt.startswith("/") else prompt).encode()

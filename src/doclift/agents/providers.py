@@ -1,0 +1,90 @@
+"""Finding an agent's provider and key, and pointing each API's usual variables at the gateway."""
+
+import re
+from collections.abc import Mapping, Sequence
+from urllib.parse import urlsplit
+
+from doclift.errors import InputError
+from doclift.gateway import DEFAULT_BASE_URLS, Api, Price, Upstream
+from doclift.spec.experiment import AgentSpec
+
+KEY_VARIABLES: dict[Api, tuple[str, ...]] = {
+    "anthropic": ("ANTHROPIC_API_KEY",),
+    "openai": ("OPENAI_API_KEY",),
+    "gemini": ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+}
+_URL_VARIABLES: dict[Api, tuple[str, ...]] = {
+    "anthropic": ("ANTHROPIC_BASE_URL",),
+    "openai": ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
+    "gemini": ("GOOGLE_GEMINI_BASE_URL",),
+}
+_MODEL_NAMES: dict[Api, str] = {
+    "anthropic": r"claude-",
+    "openai": r"gpt-|o\d|codex-|chatgpt-",
+    "gemini": r"gemini-|gemma-",
+}
+
+
+def api_for(spec: AgentSpec) -> Api:
+    """For agents that speak several: `api`, or else that of the model's maker."""
+    if spec.api:
+        return spec.api
+    for api, pattern in _MODEL_NAMES.items():
+        if re.match(pattern, spec.model or ""):
+            return api
+    if spec.base_url:
+        return "openai"  # what local servers and routers speak
+    mend = 'Set it to "anthropic", "openai" or "gemini", and name the model without a provider before it.'
+    raise InputError(f'is missing, and the name "{spec.model}" does not tell it', mend, key="api")
+
+
+def gateway_url(api: Api, gateway: str | None) -> str:
+    """The base URL as that API's own clients want it."""
+    return f"{gateway}/v1" if api == "openai" else f"{gateway}"
+
+
+def gateway_variables(api: Api, gateway: str | None, token: str) -> dict[str, str]:
+    urls = dict.fromkeys(_URL_VARIABLES[api], gateway_url(api, gateway))
+    return urls | {KEY_VARIABLES[api][0]: token}
+
+
+def is_loopback(url: str | None) -> bool:
+    return bool(re.fullmatch(r"localhost|127\.[\d.]+|::1", urlsplit(url or "").hostname or ""))
+
+
+def key_variable(spec: AgentSpec, usual: Sequence[str], environment: Mapping[str, str]) -> str | None:
+    """The variable that holds the key, if one does."""
+    names = [spec.api_key_env] if spec.api_key_env else usual
+    return next((name for name in names if environment.get(name, "").strip()), None)
+
+
+def read_key(variable: str, environment: Mapping[str, str]) -> str:
+    key = environment[variable].strip()
+    if not re.fullmatch(r"[!-~]+", key):
+        mend = "Copy the key again: it may have been wrapped over two lines."
+        raise InputError(f"{variable} holds a space, a line break or a non-ASCII character", mend)
+    return key
+
+
+def missing_key(spec: AgentSpec, usual: Sequence[str], subscription_steps: str) -> InputError:
+    if spec.api_key_env:
+        mend = f"Export {spec.api_key_env}, or name the variable that holds the key."
+        return InputError(f"{spec.api_key_env} is not set", mend, key="api_key_env")
+    mend = f"Export {usual[0]}, or name another variable with `api_key_env`. {subscription_steps}"
+    return InputError(f"there is no key in {' or '.join(usual)}", mend.strip(), key="api_key_env")
+
+
+def make_upstream(spec: AgentSpec, api: Api, key: str | None) -> Upstream:
+    return Upstream(
+        api,
+        spec.base_url or DEFAULT_BASE_URLS[api],
+        key,
+        bearer=api == "anthropic" and is_claude_login(key or ""),
+        price=Price(**spec.price.model_dump()) if spec.price else None,
+        web="web" in (spec.tools or ()),
+    )
+
+
+def is_claude_login(key: str) -> bool:
+    """The gateway's dummy begins as the real key does."""
+    return key.startswith("sk-ant-oat")
