@@ -1,0 +1,173 @@
+"""Which files' text reached the model in a trial: when, how much, and which rules.
+
+Build one `DeliveryIndex` for an arm's files and ask it about each transcript.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from doclift.instructions.phrases import LONG_PHRASE, Finder, Phrase, phrases_of
+from doclift.markdown import split_rules
+from doclift.records.model import Record
+from doclift.records.transcript import Transcript
+
+_PATH = re.compile(r"[\w./@+-]+")
+_NAME_REACH = 4  # lines between a file's name and its text
+_SHORTEST_UNNAMED = 8  # characters
+
+
+class Delivery(Record):
+    path: str
+    when: Literal["start", "later"]  # start: in the first request of the main thread
+    whole: bool
+    rules: list[int]  # the first line of each rule that arrived in full
+
+
+class Shown(NamedTuple):
+    """A text that was sent to the model."""
+
+    text: str
+    found: list[tuple[str, int]]  # phrases, with their lines
+    echoes: set[str]  # phrases that the model wrote before it was sent them
+    call: str  # the arguments of the tool call that this answers
+    at_start: bool
+
+
+def shown_to_model(transcript: Transcript, finder: Finder) -> Iterator[Shown]:
+    """The parts that hold any phrase, in the order in which they were sent."""
+    calls = {
+        part.call_id: part.text for part in transcript.parts if part.kind == "tool_call" and part.call_id
+    }
+    first = next((exchange.sent for exchange in transcript.exchanges if exchange.thread == 0), [])
+    order = (index for exchange in transcript.exchanges for index in [*exchange.sent, *exchange.received])
+    echoes: set[str] = set()
+    known: set[str] = set()
+    for index in dict.fromkeys(order):
+        part = transcript.parts[index]
+        found = finder.find(part.text)
+        keys = {key for key, _ in found}
+        if part.role == "assistant":
+            echoes = echoes | (keys - known)
+        elif found:
+            known |= keys
+            yield Shown(part.text, found, echoes, calls.get(part.call_id or "", ""), index in first)
+
+
+class _Known(NamedTuple):
+    phrases: list[Phrase]  # those that must arrive for the file to be whole
+    keys: frozenset[str]
+
+
+class DeliveryIndex:
+    def __init__(self, files: Mapping[str, str]) -> None:
+        """`files` maps paths to text with plain newlines. Leave links out, or they count as copies."""
+        self._texts = files
+        self._files: dict[str, _Known] = {}
+        self._holders: dict[str, list[str]] = defaultdict(list)
+        self._telling: set[str] = set()
+        self._rules: dict[str, list[tuple[int, int]]] = {}
+        for path, text in files.items():
+            phrases = phrases_of(text)
+            needed = [phrase for phrase in phrases if not phrase.optional] or phrases
+            self._files[path] = _Known(needed, frozenset(phrase.key for phrase in needed))
+            self._telling.update(phrase.key for phrase in needed if phrase.telling)
+            for key in self._files[path].keys:
+                self._holders[key].append(path)
+        self._finder = Finder(self._holders)
+
+    def delivered(self, transcript: Transcript, *, prompt: str = "") -> list[Delivery]:
+        """The files of which some text arrived, by path. What the `prompt` quotes is no sign of its file."""
+        quoted = {key for key, _ in self._finder.find(prompt)}
+        arrived: dict[str, Counter[str]] = defaultdict(Counter)
+        at_start = set()
+        for shown in shown_to_model(transcript, self._finder):
+            if prompt.strip() and prompt.strip() in shown.text:
+                rest = shown.text.replace(prompt.strip(), "")
+                shown = shown._replace(text=rest, found=self._finder.find(rest))
+            counts = Counter(key for key, _ in shown.found)
+            for path in self._sources(shown, set(counts), quoted):
+                arrived[path].update({key: counts[key] for key in self._files[path].keys & counts.keys()})
+                if shown.at_start:
+                    at_start.add(path)
+        return [self._delivery(path, arrived[path], path in at_start) for path in sorted(arrived)]
+
+    def _sources(self, shown: Shown, keys: set[str], quoted: set[str]) -> Iterator[str]:
+        """The files that a text came from. The likeliest is taken first, and explains the phrases it shares."""
+        named = self._named(shown)
+        signs = keys - shown.echoes - quoted
+        own = Counter[str]()
+        for key in signs & self._telling:
+            if len(holders := self._holders[key]) == 1:
+                own[holders[0]] += 2 if key.count(" ") + 1 >= LONG_PHRASE else 1
+        whole = {path for key in keys for path in self._opened_by(key) if self._files[path].keys <= keys}
+        likely = {path for path in whole if self._speaks_for_itself(path) and self._files[path].keys & signs}
+        likely |= named | {path for path, weight in own.items() if weight >= 2}
+        ranks = {path: (path in whole, len(self._files[path].keys & keys), path in named) for path in likely}
+        unexplained = keys - (shown.echoes if not named & whole else set())
+        for rank in sorted(set(ranks.values()), reverse=True):
+            equals = [path for path in likely if ranks[path] == rank]
+            taken = [path for path in equals if path in named & whole or self._files[path].keys & unexplained]
+            unexplained = unexplained.difference(*(self._files[path].keys for path in taken))
+            yield from taken
+
+    def _opened_by(self, key: str) -> Iterator[str]:
+        return (path for path in self._holders[key] if self._files[path].phrases[0].key == key)
+
+    def _speaks_for_itself(self, path: str) -> bool:
+        """More than a title, a word or an import."""
+        text = re.sub(r"^#.*|@\S+", "", self._texts[path][:2000], flags=re.M)
+        return len(text.strip()) >= _SHORTEST_UNNAMED
+
+    def _named(self, shown: Shown) -> set[str]:
+        """Files that hold some of the text, and that the tool call or the lines just above that text name."""
+        lines, by_line = shown.text.split("\n"), defaultdict(set)
+        for key, line in shown.found:
+            by_line[line].add(key)
+        keys = {key for key, _ in shown.found}
+        named = {path for path in self._paths_in(shown.call) if self._files[path].keys & keys}
+        for number in {line - back for line in by_line for back in range(min(line, _NAME_REACH + 1))}:
+            # A known line may itself name other files; only what grep put before it says where it is from.
+            text = lines[number - 1]
+            labels = re.findall(r"([\w./@+-]+?)(?::|-\d+-)", text) if number in by_line else [text]
+            near = [
+                by_line.get(number + on, set()) for on in range(1 if number in by_line else _NAME_REACH + 1)
+            ]
+            named.update(
+                path
+                for path in self._paths_in(" ".join(labels))
+                if self._files[path].keys & set().union(*near)
+            )
+        return named
+
+    def _paths_in(self, text: str) -> Iterator[str]:
+        for word in _PATH.findall(text.replace("\\n", " ")):
+            tail = word.rstrip(".")
+            while tail and tail not in self._files:
+                tail = tail.partition("/")[2]
+            if tail:
+                yield tail
+
+    def _delivery(self, path: str, arrived: Counter[str], at_start: bool) -> Delivery:
+        if path not in self._rules:
+            self._rules[path] = [rule.lines for rule in split_rules(self._texts[path])]
+        phrases = self._files[path].phrases
+        missing = set(_missing_lines(phrases, arrived))
+        present = {phrase.line for phrase in phrases} - missing
+        spans = ((first, range(first, last + 1)) for first, last in self._rules[path])
+        rules = [
+            first
+            for first, lines in spans
+            if missing.isdisjoint(lines) and not (missing and present.isdisjoint(lines))
+        ]
+        return Delivery(path=path, when="start" if at_start else "later", whole=not missing, rules=rules)
+
+
+def _missing_lines(phrases: Iterable[Phrase], arrived: Counter[str]) -> Iterator[int]:
+    """A sentence that a file repeats must arrive as often, or a cut among the repeats would not show."""
+    needed = Counter[str]()
+    for phrase in phrases:
+        needed[phrase.key] += 1
+        if arrived[phrase.key] < (needed[phrase.key] if phrase.telling else 1):
+            yield phrase.line
