@@ -44,7 +44,7 @@ class Claude(Adapter):
     def launch(self, assignment: Assignment) -> Launch:
         env = QUIET | _connection(assignment)
         servers = {name: {"type": "http", "url": url} for name, url in assignment.mcp.items()}
-        # Settings files may set variables too, and those of --settings outrank the arm's and the repository's.
+        # Settings may set variables too, and these outrank those of the arm and the repository.
         files = {SETTINGS: {"env": env, "apiKeyHelper": ""}, SERVERS: {"mcpServers": servers}}
         argv = [
             *(assignment.program, "--print", "--output-format", "stream-json", "--verbose"),
