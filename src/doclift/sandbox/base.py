@@ -19,9 +19,7 @@ class Layer:
     """A folder on the host that is laid over the layers before it, and never written to."""
 
     path: Path
-    removed: tuple[
-        str, ...
-    ] = ()  # files and folders that it hides; each is also a whiteout, where those exist
+    removed: tuple[str, ...] = ()  # files and folders that it hides; also whiteouts, where those exist
     built_at: str | None = None  # the path under which setup saw it, which its files may mention
 
 
@@ -95,6 +93,10 @@ class Sandbox(Protocol):
     @property
     def owner(self) -> tuple[int, int] | None:
         """The user and group that must own the files of a layer, if not ours."""
+
+    @property
+    def mounted(self) -> Sequence[Path]:
+        """The host's toolchains, programs and `mounts` that commands can read, beside the system's own."""
 
     def find_program(self, name: str) -> str:
         """A program's path inside, made visible from now on. Raises `InputError` if there is none."""

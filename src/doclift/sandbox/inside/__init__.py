@@ -1,0 +1,1 @@
+"""Programs that a sandbox starts beside a command. They use nothing but their standard library."""

@@ -1,0 +1,84 @@
+"""The `process` sandbox: fresh folders and variables, and no isolation."""
+
+import platform
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from doclift.files import digest
+from doclift.sandbox import script
+from doclift.sandbox.base import Box, Layer
+from doclift.sandbox.box import FolderBox
+from doclift.sandbox.folders import discard, make_folder
+from doclift.sandbox.network import certificate_variables, host_certificates
+from doclift.sandbox.toolchains import Toolchains
+from doclift.sandbox.watch import Launcher
+from doclift.spec.experiment import SandboxSpec
+
+KEEPER = Path(__file__).with_name("inside") / "keeper.py"
+
+
+class ProcessSandbox:
+    isolated = False
+    owner = None
+
+    def __init__(self, spec: SandboxSpec, folder: Path, private: Sequence[Path], scratch: Path) -> None:
+        self.spec, self.scratch = spec, scratch
+        self.tools = Toolchains(folder, private, spec.mounts)
+        self.identity = digest("process", platform.system(), platform.machine(), self.tools.fingerprint)
+
+    @property
+    def mounted(self) -> Sequence[Path]:
+        return self.tools.mounted
+
+    def find_program(self, name: str) -> str:
+        return self.tools.find_program(name)
+
+    def open(self, workspace: Sequence[Layer], home: Sequence[Layer] = ()) -> AbstractContextManager[Box]:
+        box = ProcessBox(self)
+        box.workspace, box.home = str(box.host_workspace), str(box.host_home)
+        return box.fresh(workspace, home)
+
+    def open_for_setup(self, workspace: Path, home: Path) -> AbstractContextManager[Box]:
+        box = ProcessBox(self)
+        box.workspace, box.home = str(workspace.resolve()), str(home.resolve())
+        return box.for_setup(workspace, home)
+
+
+class ProcessBox(FolderBox):
+    def __init__(self, sandbox: ProcessSandbox) -> None:
+        super().__init__(sandbox.scratch, None)
+        self.sandbox = sandbox
+        self.exchange, self.control = str(self.host_exchange), str(self.host_control)
+        self.temporary = self.root / "tmp"
+
+    def expose(self, socket: Path) -> str:
+        return self.expose_on_host(socket)
+
+    def environment(self) -> Mapping[str, str]:
+        # Nothing makes the host's toolchains read-only here, so pip is told to leave them alone.
+        variables = self.variables(self.sandbox.tools.host_path) | self.sandbox.tools.variables
+        variables["TMPDIR"] = str(self.temporary)
+        if bundle := host_certificates():
+            variables |= certificate_variables(str(bundle))
+        return variables
+
+    def limits(self) -> Sequence[str]:
+        # A limit on processes would count all that the user runs.
+        return script.limits(memory_mb=self.sandbox.spec.memory_mb, processes=None)
+
+    def launch(self) -> Launcher:
+        discard(self.temporary)
+        make_folder(self.temporary)
+        return Keeper([sys.executable, "-I", "-S", str(KEEPER), f"{self.control}/start"], env={}, cwd="/")
+
+
+class Keeper(Launcher):
+    def end(self) -> None:
+        self.stdin.close()
+        try:
+            self.process.wait(10)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
