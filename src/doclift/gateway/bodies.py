@@ -109,7 +109,9 @@ class EventSplitter:
 
 
 def is_stream(response: ClientResponse) -> bool:
-    return response.content_type == "text/event-stream"
+    """Where a server names no type, it is taken to send what the client asked for."""
+    kind = response.headers.get("Content-Type") or response.request_info.headers.get("Accept", "")
+    return kind.lower().startswith("text/event-stream")
 
 
 async def events(response: ClientResponse) -> AsyncIterator[list[Event]]:

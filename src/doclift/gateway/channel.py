@@ -2,16 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, contextmanager
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
+from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 import aiohttp
 from aiohttp import web
 
+from doclift.gateway.egress import Egress
 from doclift.gateway.keys import new_token
 from doclift.gateway.loop import LoopThread, cancel
+from doclift.gateway.mcp.filter import McpFilter
 from doclift.gateway.meter import Meter, Stop
 from doclift.gateway.prices import load_prices
 from doclift.gateway.provider import Provider, new_session
@@ -23,6 +25,8 @@ from doclift.records.transcript import Transcript
 from doclift.records.usage import Usage
 
 DRAIN_SECONDS = 15
+
+Tasks = set[asyncio.Task[web.StreamResponse]]
 
 
 class Channel:
@@ -36,7 +40,9 @@ class Channel:
         self.token = token
         self._meter, self._on_usage, self._recorder = meter, on_usage, Recorder()
         self._relay: Relay | None = None
-        self._in_flight: set[asyncio.Task[Any]] = set()
+        self._mcp: dict[str, McpFilter] = {}
+        self._turns: Tasks = set()
+        self._mcp_calls: Tasks = set()
         self._endings = AsyncExitStack()
         self._failure: Exception | None = None
 
@@ -62,13 +68,20 @@ class Channel:
     def transcript(self) -> Transcript:
         return self._recorder.transcript()
 
-    async def _start(
-        self,
-        session: aiohttp.ClientSession,
-        provider: Provider | None,
-        mcp: Sequence[McpServer],
-        hosts: Sequence[str],
-    ) -> None:
+    async def _start_mcp(self, servers: Sequence[McpServer], session: aiohttp.ClientSession) -> None:
+        self._mcp = {f"/mcp/{server.name}": McpFilter(server, self._recorder) for server in servers}
+        starts = (server.start(session, self._endings) for server in self._mcp.values())
+        for error in await asyncio.gather(*starts, return_exceptions=True):
+            if error:
+                raise error
+
+    async def _start_proxy(self, allow_hosts: Sequence[str]) -> None:
+        egress = Egress(allow_hosts, self._recorder.refuse)
+        self.proxy_socket = self.socket.with_name("proxy.sock")
+        await self._listen(self.proxy_socket, egress.start(self.proxy_socket))
+        self._endings.push_async_callback(egress.close)
+
+    async def _start_http(self, provider: Provider | None) -> None:
         if provider:
             self._relay = Relay(provider, self.token, self._meter, self._recorder, self._report)
         app = web.Application()
@@ -78,32 +91,43 @@ class Channel:
         )
         await runner.setup()
         self._endings.push_async_callback(runner.cleanup)
-        self._endings.callback(self.socket.unlink, missing_ok=True)
-        await web.UnixSite(runner, self.socket).start()
-        self.socket.chmod(0o666)  # the agent is another user
+        await self._listen(self.socket, web.UnixSite(runner, self.socket).start())
+
+    async def _listen(self, path: Path, binding: Awaitable[None]) -> None:
+        await binding
+        self._endings.callback(_remove, path)
+        path.chmod(0o666)  # the agent is another user
 
     async def _close(self, patience: float) -> None:
-        relay, self._relay = self._relay, None
+        """Replies in flight are billed whether or not anyone reads them, so they are heard out."""
+        relay, self._relay, self._mcp = self._relay, None, {}
         if relay:
             relay.ended.set()
-        if self._in_flight:
-            await asyncio.wait(self._in_flight, timeout=patience)
-        await cancel(*self._in_flight)
+        if self._turns:
+            await asyncio.wait(self._turns, timeout=patience)
+        await cancel(*self._turns, *self._mcp_calls)
         await self._endings.aclose()
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         if request.method == "HEAD":  # agents warm up their connection so
             return web.Response()
-        with self._meter.busy.hold():
-            route = route_for(request.method, request.path)
-            if route and self._relay and route.api == self._relay.upstream.api:
-                task = asyncio.create_task(self._relay.handle(request, route))
-                self._in_flight.add(task)
-                task.add_done_callback(self._in_flight.discard)
-                return await asyncio.shield(task)
+        if server := self._mcp.get(request.path.rstrip("/")):
+            return await self._follow(server.handle(request), self._mcp_calls)
+        route = route_for(request.method, request.path)
+        if route and self._relay and route.api == self._relay.upstream.api:
+            return await self._follow(self._relay.handle(request, route), self._turns)
         self._recorder.refuse(f"route {request.method} {request.path}")
         api = self._relay.upstream.api if self._relay else "openai"
         return web.json_response(error_body(api, 404, "Only inference routes are forwarded."), status=404)
+
+    async def _follow(
+        self, work: Coroutine[Any, Any, web.StreamResponse], tasks: Tasks
+    ) -> web.StreamResponse:
+        task = asyncio.create_task(work)
+        tasks.add(task)
+        task.add_done_callback(tasks.discard)
+        with self._meter.busy.hold():
+            return await asyncio.shield(task)
 
     def _report(self, usage: Usage) -> None:
         try:
@@ -145,7 +169,10 @@ class Gateway:
         channel = Channel(folder, new_token(upstream), Meter(max_turns, max_cost_usd), on_usage)
         self._channels.add(channel)
         try:
-            self._thread.run(channel._start(self._session, provider, mcp, allow_hosts))
+            if allow_hosts:
+                self._thread.run(channel._start_proxy(allow_hosts))
+            self._thread.run(channel._start_mcp(mcp, self._session))
+            self._thread.run(channel._start_http(provider))
             yield channel
         finally:
             self._close(channel, DRAIN_SECONDS)
@@ -167,6 +194,11 @@ class Gateway:
 
 async def _session() -> aiohttp.ClientSession:
     return new_session()  # it must be made on its loop
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):  # the agent may have put something else there
+        path.unlink()
 
 
 def _log() -> logging.Logger:

@@ -17,8 +17,8 @@ MESSAGE_CHARS = 2000
 # "You exceeded your current quota" is absent on purpose: Gemini says so of a limit per minute too.
 EXHAUSTED = (
     r"insufficient_quota|usage_limit_reached|usage_not_included|billing_(error|hard_limit|not_active)"
-    r"|budget_exceeded|spend_limit|credit_balance|credit balance is too low|(API|your) usage limits?"
-    r"|QUOTA_EXHAUSTED|PerDay|daily quota|credits are depleted|spending cap"
+    r"|budget_exceeded|spend_limit|credit_balance|credit balance is too low|API usage limits"
+    r"|(hit|reached) your usage limit|QUOTA_EXHAUSTED|PerDay|daily quota|credits are depleted|spending cap"
 )
 OVERFLOW = (
     r"context_length_exceeded|(prompt|input) is too long|maximum context length|request_too_large"

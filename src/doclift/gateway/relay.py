@@ -16,7 +16,7 @@ from doclift.gateway.prices import usage_of
 from doclift.gateway.provider import BROKEN, Opened, Provider, explain
 from doclift.gateway.reading import Reading
 from doclift.gateway.recorder import Recorder
-from doclift.gateway.wire import Route, chat, error_body
+from doclift.gateway.wire import Route, chat, error_body, linked_file
 from doclift.gateway.wire.base import Json, string
 from doclift.records.transcript import Exchange
 from doclift.records.usage import Usage
@@ -75,6 +75,8 @@ class Relay:
         body = bodies.parse(data)
         if not isinstance(body, dict):
             raise bodies.BadBody("the body is not a JSON object")
+        if not self.upstream.web and (link := linked_file(body)):
+            raise bodies.BadBody(f"the provider would fetch {link}")
         stripped = [] if self.upstream.web else route.wire.strip_remote(body)
         for tool in stripped:
             self._recorder.refuse(f"tool {tool}")

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from doclift.gateway.settings import Api
 from doclift.gateway.wire import anthropic, chat, gemini, responses
-from doclift.gateway.wire.base import Json, Wire, string
+from doclift.gateway.wire.base import Json, Wire, dig, objects, string
 
 GEMINI_MODEL = r"/v1(?:alpha|beta)?/models/(?P<model>\w[\w.@-]*)"
+HOLDERS = {"messages", "input", "contents", "content", "parts", "output", "source", "fileData", "file_data"}
+LINKS = {"url", "image_url", "file_url", "fileUri", "file_uri"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,19 @@ ROUTES = (
 
 def route_for(method: str, path: str) -> Route | None:
     return next((route for route in ROUTES if method == "POST" and re.fullmatch(route.pattern, path)), None)
+
+
+def linked_file(holder: Json) -> str | None:
+    """The address of an image or document that the provider would fetch from the web."""
+    for key in holder.keys() & HOLDERS:
+        is_arguments = key == "input" and "name" in holder  # of a tool that the agent ran itself
+        for block in [] if is_arguments else objects(holder[key]):
+            for name in block.keys() & LINKS:
+                if (link := string(dig(block[name], "url") or block[name]))[:4].lower() == "http":
+                    return link
+            if found := linked_file(block):
+                return found
+    return None
 
 
 def error_body(api: Api, status: int, message: str, code: str | None = None) -> Json:

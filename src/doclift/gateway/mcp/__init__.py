@@ -1,0 +1,1 @@
+"""An arm's MCP servers, which run on the host behind a filter."""
