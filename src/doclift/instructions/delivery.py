@@ -6,23 +6,16 @@ Build one `DeliveryIndex` for an arm's files and ask it about each transcript.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from doclift.instructions.phrases import LONG_PHRASE, Finder, Phrase, phrases_of
 from doclift.markdown import split_rules
-from doclift.records.model import Record
+from doclift.records.delivery import Delivery
 from doclift.records.transcript import Transcript
 
 _PATH = re.compile(r"[\w./@+-]+")
 _NAME_REACH = 4  # lines between a file's name and its text
 _SHORTEST_UNNAMED = 8  # characters
-
-
-class Delivery(Record):
-    path: str
-    when: Literal["start", "later"]  # start: in the first request of the main thread
-    whole: bool
-    rules: list[int]  # the first line of each rule that arrived in full
 
 
 class Shown(NamedTuple):

@@ -4,15 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from doclift.instructions.delivery import shown_to_model
 from doclift.instructions.phrases import Finder, phrases_of
-from doclift.records.model import Record
+from doclift.records.delivery import Leak
 from doclift.records.transcript import Transcript
-
-
-class Leak(Record):
-    path: str  # where the removed line stood
-    line: int
-    text: str
-    found_at: int | None = None  # the line of the searched text; not given for a transcript
 
 
 class RemovedText:
