@@ -22,7 +22,8 @@ _ANY_AGENT = r"\.(?:agents|claude|codex|cursor|gemini|github|opencode|pi|windsur
 _IN_FOLDERS: dict[Kind, str] = {
     "skill": rf"{_ANY_AGENT}/skills?/(?:.+/)?SKILL\.md",
     "skill-file": rf"{_ANY_AGENT}/skills?/.+",
-    "rule": rf"(?:{_ANY_AGENT}/rules|\.clinerules)/.+\.(?:md|mdc|txt)|\.github/instructions/.+\.instructions\.md",
+    "rule": rf"(?:{_ANY_AGENT}/rules|\.clinerules)/.+\.(?:md|mdc|txt)"
+    r"|\.github/instructions/.+\.instructions\.md",
     "command": rf"{_ANY_AGENT}/(?:commands?|prompts)/.+\.(?:md|toml)",
     "subagent": rf"{_ANY_AGENT}/agents?/.+\.md",
     "instructions": r"\.github/copilot-instructions\.md",

@@ -1,4 +1,4 @@
-"""Which instruction files each agent loads by itself, and when: its defaults, and the repository's settings."""
+"""Which instruction files each agent loads by itself, and when."""
 
 import json
 import posixpath
@@ -10,6 +10,7 @@ from typing import Literal
 from doclift.errors import InputError, suggest
 from doclift.git import Tree
 from doclift.git.trees import parents
+from doclift.instructions.globs import any_match
 from doclift.instructions.imports import imported
 from doclift.instructions.kinds import owner_of
 from doclift.instructions.project import Project
@@ -39,6 +40,11 @@ class Loading:
     description_only: bool = False  # a skill: the rest follows only if the model asks for it
 
 
+AT_START = Loading("start", "read at the start")
+NOT_LOOKED_FOR = Loading("never", "not a file that this agent looks for")
+TOO_DEEP = Loading("never", "more imports away than this agent follows")
+
+
 @dataclass(frozen=True)
 class _Session:
     project: Project
@@ -58,7 +64,7 @@ class _Session:
 
     def placed(self, folder: str, *, on_demand: bool) -> Loading:
         if folder in self.start_folders:
-            return Loading("start", "read at the start")
+            return AT_START
         if on_demand:
             return Loading("later", "read once the agent opens a file in its folder")
         return Loading("never", "read only if the agent is started in its folder")
@@ -76,6 +82,7 @@ def _first_of(session: _Session, names: tuple[str, ...], *, on_demand: bool) -> 
 
 def _claude(session: _Session) -> _Loads:
     own, fallback = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"), ("AGENTS.md", ".claude/AGENTS.md")
+    outer = [path for path in session.project.above if path.endswith(own)]
     too_old = session.version is not None and session.version < _CLAUDE_READS_AGENTS_MD
     for folder in session.folders():
         placed = session.placed(folder, on_demand=True)
@@ -83,8 +90,8 @@ def _claude(session: _Session) -> _Loads:
         near = (path for above in [*session.start_folders, folder] for path in session.present(above, own))
         if too_old:
             placed = Loading("never", "this version does not read AGENTS.md")
-        elif rival := next((path for path in near if session.project.data(path).strip()), None):
-            placed = Loading("never", f"{rival} is read in its place")
+        elif rivals := [path for path in near if session.project.data(path).strip()] + outer:
+            placed = Loading("never", f"{rivals[0]} is read in its place")
         yield from ((path, placed) for path in session.present(folder, fallback))
     yield from _claude_rules(session)
 
@@ -92,10 +99,13 @@ def _claude(session: _Session) -> _Loads:
 def _claude_rules(session: _Session) -> _Loads:
     for path, kind in session.project.visible.items():
         if kind == "rule" and path.endswith(".md") and ".claude/rules/" in path:
-            if session.project.document(path).front_matter.get("paths"):
+            globs = session.project.document(path).front_matter.get("paths")
+            if not globs:
+                yield path, session.placed(owner_of(path), on_demand=True)
+            elif any_match(globs, session.project.tree.paths, owner_of(path)):
                 yield path, Loading("later", "read once the agent opens a file that its `paths` match")
             else:
-                yield path, session.placed(owner_of(path), on_demand=True)
+                yield path, Loading("never", "its `paths` match no file")
 
 
 def _codex(session: _Session) -> _Loads:
@@ -145,6 +155,7 @@ def _with_imports(session: _Session, agent: str) -> _Loads:
         if loading.when != "never" and agent in _IMPORT_HOPS:
             for target, importer in imported(session.project, path, agent, _IMPORT_HOPS[agent]).items():
                 yield target, replace(loading, why=f"imported by {importer}")
+            yield from ((target, TOO_DEEP) for target in imported(session.project, path, agent))
 
 
 def _on_request(session: _Session, agent: str) -> _Loads:
@@ -194,7 +205,7 @@ def project_loads(
 
 
 def _unread(project: Project) -> _Loads:
-    yield from ((path, Loading("never", "not a file that this agent looks for")) for path in project.visible)
+    yield from ((path, NOT_LOOKED_FOR) for path in project.visible)
     for path in importers(project):
         for target, importer in imported(project, path).items():
             yield target, Loading("never", f"this agent does not follow the import in {importer}")

@@ -1,6 +1,6 @@
 """A tree as agents see it: through its links, with each file read and parsed once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from doclift.files import decode
@@ -14,8 +14,9 @@ _MOST_FOLDER_LINKS = 3  # one inside another
 
 
 class Project:
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
+    def __init__(self, tree: Tree, above: Sequence[str] = ()) -> None:
+        """`above` names the instruction files in the folders that hold the tree, such as ../CLAUDE.md."""
+        self.tree, self.above = tree, above
         self._data: dict[str, bytes] = {}
         self._documents: dict[str, Document] = {}
 
@@ -26,7 +27,7 @@ class Project:
 
     @cached_property
     def _in_agent_folders(self) -> dict[str, str]:
-        """Each path by which an agent may come to a file of its folders, and that file or link in the tree."""
+        """Each path that leads through an agent's folder, and the file or link at its end."""
         found = {path: path for path in self.tree.paths if in_agent_folder(path)}
         latest = found
         for _ in range(_MOST_FOLDER_LINKS):
@@ -46,7 +47,7 @@ class Project:
 
     @cached_property
     def visible(self) -> dict[str, Kind]:
-        """Instruction files by the paths at which agents find them, which may lead through a linked folder."""
+        """Instruction files by the paths at which agents find them, perhaps through a linked folder."""
         paths = dict.fromkeys([*self.tree.paths, *self._in_agent_folders])
         return {path: kind for path in paths if (kind := kind_of(path))}
 
@@ -56,6 +57,10 @@ class Project:
             return path
         target = resolve(self.tree, path)
         return target if target is not None and target in self.tree.paths else None
+
+    def exists(self, path: str) -> bool:
+        """Whether a path leads to a file or a folder."""
+        return path in self.folders or bool(self.real(path)) or resolve(self.tree, path) in self.folders
 
     def route(self, path: str) -> list[str]:
         """Every link on the way to a file, and then the file."""

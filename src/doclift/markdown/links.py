@@ -12,7 +12,8 @@ _DESTINATION = r"<(?P<angled>[^<>\n]*)>|(?P<to>(?:[^\s()\\]|\\.|\([^\s()]*\))*+)
 _INLINE = re.compile(rf"{_LABEL}\(\s*(?:{_DESTINATION}){_TITLE}\s*\)")
 _REFERENCE = re.compile(rf"{_LABEL}(?:\[(?P<name>[^\[\]]*)\])?(?![(\[])")
 _DEFINITION = re.compile(
-    rf"^ {{0,3}}\[(?P<label>[^\[\]^][^\[\]]*)\]:\s*(?:<(?P<angled>[^<>\n]*)>|(?P<to>\S+)){_TITLE}[ \t]*(?:\n|\Z)",
+    rf"^ {{0,3}}\[(?P<label>[^\[\]^][^\[\]]*)\]:\s*(?:<(?P<angled>[^<>\n]*)>|(?P<to>\S+))"
+    rf"{_TITLE}[ \t]*(?:\n|\Z)",
     re.M,
 )
 _HTML = re.compile(

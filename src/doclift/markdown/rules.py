@@ -14,7 +14,8 @@ from doclift.markdown.document import Document, parse_blocks
 
 # A tag on a line of its own, such as <important> or <details>, wraps rules and is not one.
 _WRAPPER = re.compile(
-    r"^(?:</?(?!(?:table|t[rdh]|thead|tbody|[uod]l|li|p|a|pre|script|style|summary|h\d)\b)[\w-]+(?: [^<>\n]*)?>"
+    r"^(?:</?(?!(?:table|t[rdh]|thead|tbody|[uod]l|li|p|a|pre|script|style|summary|h\d)\b)"
+    r"[\w-]+(?: [^<>\n]*)?>"
     r"|(?:<details[^<>\n]*>)?<summary>.*</summary>)[ \t]*$",
     re.M,
 )
@@ -149,7 +150,7 @@ def split_rules(text: str) -> list[Rule]:
 
 
 def split_sections(text: str) -> list[Rule]:
-    """Each heading with its own rules, without its subsections. Rules above every heading are a section too."""
+    """Each heading with its own rules, without its subsections. Rules above all headings are one too."""
     outline = _Outline(text)
     starts = [heading.first for heading in outline.headings]
     opening = next((block.first for block in outline.blocks if block.kind not in ("hr", "comment")), 1)
@@ -166,7 +167,7 @@ def split_sections(text: str) -> list[Rule]:
 
 
 def drop_rules(text: str, rules: Iterable[Rule]) -> str:
-    """The text without some of its rules or sections, and without headings that have nothing left under them."""
+    """The text without some of its rules or sections, and without the headings that this leaves empty."""
     outline = _Outline(text)
     named = {line for rule in rules for line in range(rule.lines[0], rule.lines[1] + 1)}
     dropped = {rule for rule in outline.rules if rule.lines[0] in named}
@@ -200,7 +201,7 @@ def find_rules(text: str, needle: str) -> list[Rule]:
 
 
 def cut_section(text: str, heading: str) -> str:
-    """The text without every section of that name, subsections included. With #s, that level is preferred."""
+    """The text without the sections of that name and their subsections. With #s, that level is preferred."""
     outline, heading = _Outline(text), heading.strip()
     level = len(heading) - len(heading.lstrip("#"))
     names = {_squeezed(name).casefold() for name in (heading, heading[level:])}

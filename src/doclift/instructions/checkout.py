@@ -1,0 +1,35 @@
+"""The files on disk that `inventory` and `lint` look at."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from doclift.git import GitError, Repo, WorkTree, open_repo
+from doclift.git.repo import is_url
+from doclift.instructions.kinds import AGENT_FOLDERS
+
+
+class Checkout(NamedTuple):
+    tree: WorkTree
+    repo: Repo | None  # none for a plain folder, such as an unpacked release
+    above: list[str]  # instruction files in the folders that hold it
+
+
+def open_checkout(where: str) -> Checkout:
+    """From a git URL, any path in a repository, or a plain folder."""
+    try:
+        repo = open_repo(where)
+    except GitError as error:
+        if "not in a git repository" not in error.cause or not Path(where).expanduser().is_dir():
+            raise
+        repo = None
+    root = repo.root if repo else Path(where).expanduser().resolve()
+    return Checkout(WorkTree(root, AGENT_FOLDERS), repo, [] if is_url(where) else _above(root))
+
+
+def _above(root: Path) -> list[str]:
+    return [
+        "../" * depth + name
+        for depth, folder in enumerate(root.parents, 1)
+        for name in ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
+        if (folder / name).is_file() and (folder / name).stat().st_size
+    ]

@@ -1,0 +1,42 @@
+"""Globs as people write them in front matter and ignore files."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from pathspec import GitIgnoreSpec
+
+_BRACES = re.compile(r"\{([^{}]*)\}")
+_MOST_GLOBS = 1000
+
+
+def ignore_spec(lines: Iterable[str]) -> GitIgnoreSpec:
+    """Like git, this passes over a line that is not a valid pattern."""
+    spec = GitIgnoreSpec([])
+    for line in lines:
+        with suppress(ValueError, re.error):
+            spec += GitIgnoreSpec.from_lines([line])
+    return spec
+
+
+def _expanded(globs: list[str]) -> list[str]:
+    done: list[str] = []
+    while globs and len(done) < _MOST_GLOBS:
+        glob = globs.pop()
+        if found := _BRACES.search(glob):
+            globs += [glob[: found.start()] + choice + glob[found.end() :] for choice in found[1].split(",")]
+        else:
+            done += (
+                [part.strip(" \"'[]").removeprefix("./") for part in glob.split(",")]
+                if "," in glob
+                else [glob]
+            )
+    return done
+
+
+def any_match(globs: object, paths: Iterable[str], folder: str) -> bool:
+    """Whether a list of globs, or a string of them with commas, matches a path under a folder."""
+    written = [str(glob).removeprefix("./") for glob in (globs if isinstance(globs, list) else [globs])]
+    spec = ignore_spec(glob for glob in _expanded(written) if not glob.startswith("!"))
+    prefix = f"{folder}/" if folder else ""
+    return any(spec.match_file(path[len(prefix) :]) for path in paths if path.startswith(prefix))

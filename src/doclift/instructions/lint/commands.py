@@ -1,0 +1,118 @@
+"""Package scripts, make targets and just recipes that a text tells its reader to run."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from difflib import get_close_matches
+from functools import cache
+from typing import NamedTuple
+
+from doclift.instructions.lint.findings import Finding, error_if
+from doclift.instructions.lint.mentions import PLACEHOLDER, code_spans, shell_lines
+from doclift.instructions.lint.subject import Subject
+
+_START = r"(?:^|&& |; )(?:[A-Z_]+=\S+ )*"
+_NAME = r"(?P<name>\w[\w:-]*)(?=$|\s|;)"
+_ANY_RUNNER = re.compile(r"\b(?:npm|pnpm|yarn|bun|make|just) ")
+_FOR_CONTRIBUTORS = re.compile(r"(?:\.github/|docs/)?(?:contributing|development)\.md|readme\.md", re.I)
+
+
+def _scripts(text: str) -> list[str]:
+    try:
+        return [str(name) for name in json.loads(text)["scripts"]]
+    except (ValueError, LookupError, TypeError):
+        return []
+
+
+def _targets(text: str) -> list[str]:
+    rules = re.findall(r"^([^\s#:=][^#:=\n]*?) *::?(?!=)", text.replace("\\\n", " "), re.M)
+    return [name for names in rules for name in names.split()]
+
+
+def _recipes(text: str) -> list[str]:
+    return re.findall(r"^(?:alias |mod\?? |@)?([\w-]+)", text, re.M)
+
+
+class _Runner(NamedTuple):
+    noun: str
+    command: re.Pattern[str]
+    file: re.Pattern[str]
+    names: Callable[[str], list[str]]
+    open_ended: str  # the sign of a file that may define more names than it shows
+
+
+_RUNNERS = (
+    _Runner(
+        "script",
+        # Without `run`, or with yarn and bun, the name may be a program's, unless it has a colon.
+        re.compile(rf"{_START}(?:p?npm run(?:-script)? |(?:pnpm|yarn|bun)(?: run)? (?=[\w-]+:\w)){_NAME}"),
+        re.compile(r"package\.json"),
+        _scripts,
+        r"\A(?!\s*\{)",
+    ),
+    _Runner(
+        "target",
+        re.compile(rf"{_START}make (?:-j ?\d* |[A-Z_]+=\S+ )*{_NAME}"),
+        re.compile(r"(?:GNU)?[Mm]akefile(?:\.\w+)?|.*\.(?:mk|make)"),
+        _targets,
+        r"^-?include |^\$[({][^=\n]*:|\$\(eval |^\.DEFAULT:",
+    ),
+    _Runner(
+        "recipe",
+        re.compile(rf"{_START}just {_NAME}"),
+        re.compile(r"\.?[Jj]ustfile|.*\.just"),
+        _recipes,
+        r"^import",
+    ),
+)
+
+
+class _Defined(NamedTuple):
+    names: set[str]
+    is_complete: bool
+
+    def has(self, name: str) -> bool:
+        patterns = (known.partition("%") for known in self.names if "%" in known)
+        return name in self.names or any(
+            name.startswith(head) and name.endswith(tail) for head, _, tail in patterns
+        )
+
+
+def _defined(subject: Subject, runner: _Runner) -> _Defined | None:
+    """The names of the whole project, since a text seldom says in which folder a command is run."""
+    paths = [path for name, paths in subject.named.items() if runner.file.fullmatch(name) for path in paths]
+    subject.read_ahead(paths)
+    texts = [subject.document(path).text for path in paths]
+    complete = not any(re.search(runner.open_ended, text, re.M) for text in texts)
+    return _Defined({name for text in texts for name in runner.names(text)}, complete) if texts else None
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    defined = cache(lambda runner: _defined(subject, runner))
+    for page in subject.pages:
+        if page not in subject.instructions and not _FOR_CONTRIBUTORS.fullmatch(page):
+            continue
+        # A skill or a README may be about other projects than this one.
+        about_here = page in subject.instructions and subject.instructions[page][0] in (
+            "instructions",
+            "rule",
+            "import",
+        )
+        for runner, name, line in _commands(subject, page):
+            if (known := defined(runner)) and not known.has(name):
+                near = get_close_matches(name, sorted(known.names), n=1, cutoff=0.7)
+                message = f'there is no {runner.noun} "{name}"' + (
+                    f'; did you mean "{near[0]}"?' if near else ""
+                )
+                yield Finding(
+                    page, line, "missing-command", error_if(about_here and known.is_complete), name, message
+                )
+
+
+def _commands(subject: Subject, page: str) -> Iterator[tuple[_Runner, str, int]]:
+    document = subject.document(page)
+    for text, line, asserted in [*code_spans(document, _ANY_RUNNER), *shell_lines(document)]:
+        if asserted and "--if-present" not in text and not re.search(r"\bmake (?:sure|an?|the|it) ", text):
+            for runner in _RUNNERS:
+                names = (found["name"] for found in runner.command.finditer(text))
+                yield from ((runner, name, line) for name in names if not PLACEHOLDER.search(name))

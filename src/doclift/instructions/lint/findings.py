@@ -1,0 +1,67 @@
+"""A finding, and the comments that silence it."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from doclift.markdown import Document
+
+Severity = Literal["error", "warning"]
+Code = Literal[
+    "stale-path",
+    "missing-path",
+    "path-not-from-root",
+    "missing-import",
+    "missing-command",
+    "broken-link",
+    "broken-anchor",
+    "missing-page",
+    "unreachable-page",
+    "never-loaded",
+    "cut-off",
+    "utf-16",
+    "repeated-rule",
+]
+
+_SILENCER = re.compile(
+    r"(?<!`)(?:<!--|\{/\*|#|^ *\.\.) *doclift-ignore(-file)?\b:?((?:[ ,]+\w+(?:-\w+)+)*)", re.M
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    file: str
+    line: int
+    code: Code
+    severity: Severity
+    target: str
+    message: str
+
+
+def error_if(certain: object) -> Severity:
+    return "error" if certain else "warning"
+
+
+def is_silenced(finding: Finding, document: Document) -> bool:
+    if "doclift-ignore" not in document.text:
+        return False
+    for found in _SILENCER.finditer(document.text):
+        codes = found[2].replace(",", " ").split()
+        if (not codes or finding.code in codes) and (
+            found[1] or finding.line in _reach(document, found.start())
+        ):
+            return True
+    return False
+
+
+def _reach(document: Document, offset: int) -> range:
+    """A comment after some text covers its line. One on a line of its own covers the next line or code block."""
+    line = document.line_at(offset)
+    if document.text[:offset].rpartition("\n")[2].strip():
+        return range(line, line + 1)
+    following = next(
+        (number for number, text in enumerate(document.lines[line:], line + 1) if text.strip()), line
+    )
+    return range(
+        line, next((block.last for block in document.code_blocks if block.first == following), following) + 1
+    )

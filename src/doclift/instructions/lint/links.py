@@ -1,0 +1,109 @@
+"""Links to files and headings that are not there."""
+
+import re
+from collections.abc import Callable, Iterator
+from difflib import get_close_matches
+from functools import cache
+from urllib.parse import unquote
+
+from doclift.git.trees import parents
+from doclift.instructions.kinds import MARKDOWN, folder_of, name_of
+from doclift.instructions.lint.findings import Finding, error_if
+from doclift.instructions.lint.mentions import PLACEHOLDER
+from doclift.instructions.lint.subject import Subject, joined
+from doclift.markdown import Link
+from doclift.markdown.anchors import anchors_of, loose
+
+_ELSEWHERE = re.compile(
+    r"[a-zA-Z][\w+.-]*:|//|www\.|[~@%\[]|[\w.-]+\.(?:com|org|io|dev|net)(?:/|$)|[^/]*@|.*[{}$<>|]"
+)
+_ROUTE_ENDINGS = (".md", ".mdx", ".rst", ".ipynb", "/index.md", "/index.mdx", "/README.md")
+_ALWAYS_THERE = re.compile(r"|top|readme|L\d+.*|[/!:].*|.*[=&].*|(?:user-content-)?fn.*")
+_MAKES_HEADINGS = re.compile(
+    r"^ *(?:::: ?[\w.]+\.\w|-+8<-+|import .* from |@include|<<< )|\{[{%]|\{include\}|@include:", re.M
+)
+_TEMPLATE = re.compile(r"template", re.I)
+
+
+def split_destination(destination: str) -> tuple[str, str] | None:
+    """The path and the anchor of a link that stays in the project."""
+    if _ELSEWHERE.match(destination):
+        return None
+    path, _, anchor = re.sub(r"\\([^\w\s])", r"\1", destination).partition("#")
+    return unquote(path.partition("?")[0]), unquote(anchor)
+
+
+def target_of(subject: Subject, page: str, path: str) -> str | None:
+    """The file or folder that a link leads to, on a code host or on the project's site."""
+    if not path:
+        return page
+    return next((place for place in _places(subject, page, path) if subject.exists(place)), None)
+
+
+def _places(subject: Subject, page: str, path: str) -> Iterator[str]:
+    folders = [folder_of(page)]
+    if path.startswith("/"):
+        folders = [
+            joined(folder, inner) for folder in ["", *parents(page)] for inner in ("", "public", "static")
+        ]
+    elif page in subject.instructions:
+        folders += [*parents(subject.instructions[page][1]), ""]  # an agent would try these too
+    elif subject.in_site(page) and not path.endswith(MARKDOWN):
+        folders.append(page.rpartition(".")[0])  # a page is served as a folder
+    places = [joined(folder, path.lstrip("/")) for folder in folders]
+    yield from places
+    if subject.in_site(page) or path.endswith(".html"):
+        yield from (place.removesuffix(".html") + ending for place in places for ending in _ROUTE_ENDINGS)
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    anchors = cache(lambda page: anchors_of(subject.document(page)))
+    for page in subject.pages:
+        for link in subject.links(page) if not _TEMPLATE.search(page) else ():
+            if link.kind == "reference" or not (parts := split_destination(link.destination)):
+                continue
+            target = target_of(subject, page, parts[0])
+            if target is None:
+                yield from _broken_link(subject, page, link, parts[0])
+            elif target.endswith(MARKDOWN) and not _ALWAYS_THERE.fullmatch(parts[1]):
+                yield from _broken_anchor(subject, page, link, target, parts[1], anchors)
+
+
+def _broken_link(subject: Subject, page: str, link: Link, path: str) -> Iterator[Finding]:
+    place = joined("" if path.startswith("/") else folder_of(page), path.lstrip("/"))
+    in_site, is_file = subject.in_site(page), "." in name_of(path).strip(".") and not path.endswith(".html")
+    is_route = (path.startswith("/") and not path.endswith(MARKDOWN)) or (in_site and not is_file)
+    if is_route or PLACEHOLDER.search(path) or subject.may_appear(place):
+        return
+    was_there = place in subject.history.removed
+    if was_there or is_file or "/" in path:  # a bare word, as in [text](url), is a placeholder
+        # A site's plugins and build steps may add files.
+        certain = was_there or (not in_site and not path.startswith("/") and is_file)
+        certain = certain or (
+            path.endswith(MARKDOWN) and not path.startswith("/") and not subject.builds_pages
+        )
+        yield Finding(
+            page,
+            link.line,
+            "broken-link",
+            error_if(certain),
+            link.destination,
+            f"{place} {subject.absence(place)}",
+        )
+
+
+def _broken_anchor(
+    subject: Subject, page: str, link: Link, target: str, anchor: str, anchors: Callable[[str], set[str]]
+) -> Iterator[Finding]:
+    known, in_site = anchors(target), subject.in_site(target) or subject.in_site(page)
+    if anchor.lower().removeprefix("user-content-") in known:
+        return
+    alike = [
+        name for name in sorted(known) if loose(anchor) in (loose(name), re.sub("[^a-z0-9]", "", loose(name)))
+    ]
+    if in_site and (alike or _MAKES_HEADINGS.search(subject.document(target).text)):
+        return
+    near = alike or get_close_matches(anchor.lower(), sorted(known), n=1, cutoff=0.7)
+    message = f"{target} has no heading #{anchor}" + (f"; did you mean #{near[0]}?" if near else "")
+    certain = not alike and not target.endswith(".mdx") and not (in_site and subject.builds_pages)
+    yield Finding(page, link.line, "broken-anchor", error_if(certain), link.destination, message)

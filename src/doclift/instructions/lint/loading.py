@@ -1,0 +1,169 @@
+"""Instructions that do not reach an agent as their writer meant."""
+
+import codecs
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from doclift.git import resolve
+from doclift.git.trees import parents
+from doclift.instructions.imports import Import, find_imports
+from doclift.instructions.kinds import MARKDOWN, folder_of, name_of, owner_of, set_apart
+from doclift.instructions.lint.findings import Finding, error_if
+from doclift.instructions.lint.mentions import PLACEHOLDER
+from doclift.instructions.lint.subject import Subject, joined
+from doclift.instructions.loading import AGENTS, CODEX_BYTES, TOO_DEEP, Loading, project_loads
+from doclift.markdown import split_rules
+
+_Loads = dict[str, dict[str, Loading]]
+_EXACT_NAMES = {name.lower(): name for name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md")}
+_SHORTEST_REPEAT = 30  # bytes
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    loads = {agent: project_loads(subject, agent) for agent in AGENTS}
+    yield from _unreadable(subject)
+    yield from _missing_imports(subject)
+    yield from _cut_off(subject, loads)
+    yield from _misnamed(subject)
+    yield from _passed_over(subject, loads["claude"])
+    yield from _repeated(subject, loads)
+
+
+def _unreadable(subject: Subject) -> Iterator[Finding]:
+    for path in subject.instructions:
+        data = subject.data(path)
+        if (
+            data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            or data[:200].count(0) > len(data[:200]) / 3
+        ):
+            yield Finding(path, 1, "utf-16", "error", path, "agents garble UTF-16; save the file as UTF-8")
+    for path in subject.visible:
+        target = resolve(subject.tree, path) if subject.tree.is_link(path) and not set_apart(path) else None
+        if target and not subject.exists(target) and not subject.may_appear(target):
+            yield Finding(
+                path, 1, "broken-link", "error", target, f"links to {target}, which {subject.absence(target)}"
+            )
+
+
+def _missing_imports(subject: Subject) -> Iterator[Finding]:
+    for path, (kind, seen_at) in subject.instructions.items():
+        if kind not in ("instructions", "rule", "import"):
+            continue
+        # Cursor and Copilot look from the root.
+        from_root = kind != "import" and not re.search(r"\.claude/|(?:AGENTS|CLAUDE|GEMINI)[.\w]*$", seen_at)
+        for found in find_imports(subject.document(path)):
+            targets = [found.target(path), found.target(seen_at), *[joined("", found.name)] * from_root]
+            if _names_a_file(subject, found) and not any(
+                subject.exists(to) or subject.may_appear(to) for to in targets
+            ):
+                yield _missing_import(subject, path, found)
+
+
+def _names_a_file(subject: Subject, found: Import) -> bool:
+    """Not a person, a decorator, a package or a path alias."""
+    name = found.name
+    if found.commented or not re.fullmatch(r"[\w.][\w./ +-]*", name) or PLACEHOLDER.search(name):
+        return False
+    in_a_folder = name.partition("/")[0] in subject.folders and "." in name_of(name) and "/" in name
+    return name.startswith(("./", "../")) or name.endswith((*MARKDOWN, ".txt", ".rst")) or in_a_folder
+
+
+def _missing_import(subject: Subject, path: str, found: Import) -> Finding:
+    target = found.target(path)
+    message = f"the imported {target} {subject.absence(target)}"
+    if subject.real(found.name):
+        right = posixpath.relpath(f"/{found.name}", f"/{folder_of(path)}")
+        message = f"an import starts from the folder of its file; write @{right}"
+    return Finding(path, found.line, "missing-import", "error", found.name, message)
+
+
+def _cut_off(subject: Subject, loads: _Loads) -> Iterator[Finding]:
+    names = ("AGENTS.md", "AGENTS.override.md")
+    nested = {folder_of(path) for name in names for path in subject.named[name] if not set_apart(path)} - {""}
+    views = [(agent, "", loads[agent]) for agent in AGENTS]
+    views += [
+        ("codex", folder, project_loads(subject, "codex", folder=folder))
+        for folder in _heavy(subject, nested)
+    ]
+    for agent, folder, loaded in views:
+        for path, loading in loaded.items():
+            if loading.cut_at is not None and not subject.tree.is_link(path):
+                line = subject.data(path).count(b"\n", 0, loading.cut_at) + 1
+                who = f"{agent}, started in {folder}," if folder else agent
+                message = f"{who} gets nothing from here on: {loading.why}"
+                yield Finding(path, line, "cut-off", error_if(not folder), agent, message)
+
+
+def _heavy(subject: Subject, folders: set[str]) -> list[str]:
+    """The folders where the instructions on the way from the root may be too much for Codex."""
+
+    def size(folder: str) -> int:
+        return sum(len(subject.data(joined(folder, name))) for name in ("AGENTS.md", "AGENTS.override.md"))
+
+    return [
+        folder for folder in sorted(folders) if sum(map(size, ["", folder, *parents(folder)])) > CODEX_BYTES
+    ]
+
+
+def _misnamed(subject: Subject) -> Iterator[Finding]:
+    for path in subject.own_files:
+        right = _EXACT_NAMES.get(path.lower())
+        if re.search(r"(?:^|/)\.\w+/skills/[^/]+/(?i:skill\.md)$", path):
+            right = joined(folder_of(path), "SKILL.md")
+        if (
+            right
+            and right not in subject.tree.paths
+            and path not in subject.instructions.keys() - subject.visible.keys()
+        ):
+            message = f"agents look for {name_of(right)}, and on Linux the case matters"
+            yield Finding(path, 1, "never-loaded", "warning", path, message)
+
+
+def _passed_over(subject: Subject, claude: dict[str, Loading]) -> Iterator[Finding]:
+    for path, (_, seen_at) in subject.instructions.items():
+        if path not in claude or claude[path].when != "never" or claude[path].cut_at is not None:
+            continue
+        own = joined(folder_of(seen_at), "CLAUDE.md")
+        if (
+            name_of(seen_at) == "AGENTS.md"
+            and subject.document(path).text.strip() not in subject.document(own).text
+        ):
+            advice = f"; put @AGENTS.md in {own}"
+        elif ".claude/rules/" in seen_at or claude[path] == TOO_DEEP:
+            advice = ""
+        else:
+            continue
+        yield Finding(
+            path, 1, "never-loaded", "warning", "claude", f"claude never loads it: {claude[path].why}{advice}"
+        )
+
+
+def _repeated(subject: Subject, loads: _Loads) -> Iterator[Finding]:
+    """A rule that an agent already has, from the same file or from one that it loads at the start."""
+    rules = cache(lambda path: split_rules(subject.document(path).text))
+    always = [
+        path for path, (kind, _) in subject.instructions.items() if kind in ("instructions", "rule", "import")
+    ]
+    for loaded in loads.values():
+        at_start: dict[str, str] = {}
+        read = [path for path in always if path in loaded and loaded[path].when != "never"]
+        for path in sorted(
+            read, key=lambda path: (loaded[path].when != "start", "/" in path, owner_of(path))
+        ):
+            seen = at_start if loaded[path].when == "start" else dict(at_start)
+            for rule in rules(path):
+                words, here = (
+                    " ".join(re.findall(r"[^\W_]+", rule.text.lstrip("0123456789").lower())),
+                    f"{path}:{rule.lines[0]}",
+                )
+                if len(words.encode()) >= _SHORTEST_REPEAT and seen.setdefault(words, here) != here:
+                    yield Finding(
+                        path,
+                        rule.lines[0],
+                        "repeated-rule",
+                        "warning",
+                        seen[words],
+                        f"repeats the rule at {seen[words]}",
+                    )

@@ -1,0 +1,108 @@
+"""The commands and paths that a text mentions, and whether it says that they exist."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from doclift.markdown import Document, Link
+from doclift.markdown.document import Span, hide
+
+_SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "shell-session", "powershell", "pwsh")
+_PATH = re.compile(
+    r"(?P<path>(?:\.{1,2}/)*\.?\w[\w.+-]*(?:/[\w.+-]+)*/?)(?:::\S+|:\w[\w:,-]*(?:\(\))?|#[\w-]+)?"
+)
+_IN_PROSE = re.compile(
+    r"(?<![^\s(*（「、])(?:\./)?\.?\w[\w.-]*(?:/[\w.-]+)*/(?:[\w.-]+\.[a-z]{1,5})?(?=[.,;:)*]*(?:\s|$)|[）」、。])",
+    re.A,
+)
+PLACEHOLDER = re.compile(
+    r"\.\.\.|…|[<>{}$*]|path/to|YYYY|NNN|XX|(?:^|[/_.-])(?:[XN]|[A-Z_]*NAME)(?:[/_.-]|$)|\b(?:[Mm]y|[Yy]our|Some|Foo)[A-Z]"
+    r"|(?i:(?:^|[/_.-])(?:foo|bar|baz|qux|xxx+|xyz|my|your|some|something|specific|whatever)(?:[/_.-]|$))"
+)
+_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?][*_]*\s|[。！？]|\n[ \t>]*(?:\n|[-*+|#] ?|\d+[.)] )")
+_NEGATION = (
+    r"\b(?:never|not|no|don[’']t|avoid|without|instead of|rather than|nicht|kein\w*|nie|jamais|pas|nunca|não|не)\b"
+    r"(?![\w ]{0,16}\b(?:edit|modify|touch|change|skip|forget)\b)"
+)
+_BEFORE = re.compile(
+    rf"{_NEGATION}|\b(?:e\.g|example|such as|like|if|creat\w+|generat\w+|writes?|written|saves?d?|outputs?|produces?"
+    r"|emits?|new|old|former\w*|previous\w*|legacy|used to|was|were|delete|remove|bad|wrong)\b|❌|例|たとえば|旧",
+    re.I,
+)
+_ANYWHERE = re.compile(
+    r"\b(?:removed|deleted|renamed|moved|replaced|retired|dropped|deprecated|obsolete|gone|no longer|forbidden"
+    r"|banned|(?:git-?)?ignored|generated|created|optional|branch\w*|upstream|(?:not|n[’']t) exist|if (?:\w+ )?(?:present|exists))\b"
+    r"|禁止|廃止|削除|しない|使わない|作成|生成|ブランチ|不要|请勿|删除|创建|分支",
+    re.I,
+)
+_MAKES_FILES = re.compile(r"\b(?:mkdir|touch|rm|cp|mv|tee|echo|curl|wget|git|gh|docker|cd)\b|>| -o | --out")
+
+
+class Mention(NamedTuple):
+    text: str
+    line: int
+    asserted: bool  # false where it is an example, forbidden, still to be made, or told of as past
+
+
+class MentionedPath(NamedTuple):
+    path: str
+    line: int
+    asserted: bool
+    in_command: bool
+
+
+def is_asserted(document: Document, start: int, end: int) -> bool:
+    prose = document.prose
+    before = _SENTENCE_END.split(prose[max(0, start - 400) : start])[-1]
+    after = _SENTENCE_END.split(prose[end : end + 400], maxsplit=1)[0]
+    return not _BEFORE.search(before) and not _ANYWHERE.search(f"{before} {after}")
+
+
+def shell_lines(document: Document) -> Iterator[Mention]:
+    """The lines of shell blocks, up to any that leaves the repository's folders in doubt."""
+    for first, last, language in document.code_blocks:
+        if language not in _SHELLS:
+            continue
+        for number in range(first, last + 1):
+            line = re.sub(r"^\s*[$>] |(?:^|\s)#.*", "", document.lines[number - 1]).strip()
+            if re.search(r"<<|\bgit clone\b|\bcd [/~$<\"]|\b(?:init|create|new|mkdir)\b", line):
+                break
+            yield Mention(line, number, asserted=True)
+
+
+def code_spans(document: Document, wanted: re.Pattern[str]) -> Iterator[Mention]:
+    for start, end, text in document.code_spans:
+        if wanted.search(text) and document.text[end : end + 2] not in (
+            "](",
+            "][",
+        ):  # a link says where it leads
+            yield Mention(text, document.line_at(start), is_asserted(document, start, end))
+
+
+def paths_in_spans(document: Document) -> Iterator[MentionedPath]:
+    for text, line, asserted in code_spans(document, re.compile(r"^\S*[./\\]\S*$")):
+        if path := _as_path(text.replace("\\", "/")):
+            yield MentionedPath(path, line, asserted, in_command=False)
+
+
+def paths_in_commands(document: Document) -> Iterator[MentionedPath]:
+    for text, line, asserted in [*code_spans(document, re.compile(r"^[\w./-]+ .*/")), *shell_lines(document)]:
+        if re.match(r"[\w./]", text) and not _MAKES_FILES.search(text):
+            paths = (_as_path(word.strip("\"'")) for word in text.split() if "/" in word)
+            yield from (MentionedPath(path, line, asserted, in_command=True) for path in paths if path)
+
+
+def paths_in_prose(document: Document, links: list[Link]) -> Iterator[MentionedPath]:
+    outermost: list[Span] = []
+    for link in links:
+        if not outermost or link.span[0] >= outermost[-1].end:
+            outermost.append(Span(*link.span, ""))
+    for found in _IN_PROSE.finditer(hide(document.prose, outermost)):
+        if path := _as_path(found[0]):
+            line, asserted = document.line_at(found.start()), is_asserted(document, *found.span())
+            yield MentionedPath(path, line, asserted, in_command=False)
+
+
+def _as_path(word: str) -> str | None:
+    found = _PATH.fullmatch(word)
+    return found["path"] if found and not PLACEHOLDER.search(found["path"]) else None

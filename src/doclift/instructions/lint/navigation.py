@@ -1,0 +1,92 @@
+"""Navigation that names a missing page, and pages that nothing leads to."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from doclift.git.trees import parents
+from doclift.instructions.kinds import folder_of, is_readme, name_of
+from doclift.instructions.lint.findings import Finding, error_if
+from doclift.instructions.lint.links import split_destination, target_of
+from doclift.instructions.lint.sites import Site, find_sites
+from doclift.instructions.lint.subject import Subject, is_record, joined
+
+_DOCS_FOLDER = re.compile(r"(?:.*?/)??docs?(?=/)")
+_NOT_A_PAGE = re.compile(r"(?:^|/)(?:[._]|404\.|(?:includes?|partials?|snippets?|overrides)/)|template", re.I)
+_PAGE_NAME = re.compile(r"\.(?:mdx?|rst)\b")
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    sites = list(find_sites(subject))
+    for file, line, written, page in (entry for site in sites for entry in site.entries):
+        if not subject.exists(page) and not subject.may_appear(page) and not written.endswith("/"):
+            certain = not subject.builds_pages or page in subject.history.removed
+            yield Finding(
+                file, line, "missing-page", error_if(certain), written, f"{page} {subject.absence(page)}"
+            )
+    yield from _unreachable(subject, sites)
+
+
+def _unreachable(subject: Subject, sites: list[Site]) -> Iterator[Finding]:
+    groups = {site.folder: site.pages for site in sites} | _plain_docs(subject)
+    wanted = {
+        page
+        for folder, pages in groups.items()
+        for page in pages
+        if not _is_entrance(page, folder)
+        and page not in subject.instructions
+        and not _NOT_A_PAGE.search(page)
+    }
+    starts = {*subject.pages, *(page for pages in groups.values() for page in pages)} - wanted
+    starts |= {entry.page for site in sites for entry in site.entries}
+    lost = _not_reached(subject, starts, wanted - starts)
+    for pages in groups.values():
+        orphans = [page for page in pages if page in lost and not is_record(page)]
+        if len(orphans) <= max(len(pages) / 2, 2) and len(orphans) < len(
+            pages
+        ):  # or readers find them some other way
+            for page in orphans:
+                yield Finding(
+                    page, 1, "unreachable-page", "warning", page, "no navigation or link leads to this page"
+                )
+
+
+def _plain_docs(subject: Subject) -> dict[str, list[str]]:
+    """The docs folders that no site generator lists."""
+    groups = defaultdict(list)
+    for page in subject.pages:
+        if (found := _DOCS_FOLDER.match(page)) and not subject.in_site(page):
+            groups[found[0]].append(page)
+    return groups
+
+
+def _is_entrance(page: str, folder: str) -> bool:
+    return is_readme(page) or (
+        folder_of(page) == folder and name_of(page).startswith(("index.", "contents."))
+    )
+
+
+def _not_reached(subject: Subject, starts: Iterable[str], lost: set[str]) -> set[str]:
+    todo = [page for page in sorted(starts, reverse=True) if subject.real(page)]
+    inside = defaultdict(set)
+    for page in lost:
+        for key in (page, page.rpartition(".")[0], name_of(page), folder_of(page)):
+            inside[key].add(page)
+    while todo and lost:
+        found = {page for key in _leads(subject, todo.pop()) for page in inside.get(key, ())} & lost
+        lost -= found
+        todo += found
+    return lost
+
+
+def _leads(subject: Subject, page: str) -> Iterator[str]:
+    """What a page links to, includes, or names by file name."""
+    text = subject.document(page).text
+    for link in subject.links(page):
+        if (parts := split_destination(link.destination)) and (target := target_of(subject, page, parts[0])):
+            yield from (target, subject.real(target) or target)
+    for found in _PAGE_NAME.finditer(text):
+        yield re.split(r"[^\w.+-]", text[max(0, found.start() - 120) : found.end()])[-1]
+    for name in re.findall(r"""(?:[:{]doc[:}]`(?:[^`<]*<)?|href=["'])([^`>"'#]+)""", text):
+        yield from (joined(folder, name.lstrip("/")) for folder in parents(page))
+    yield from (folder.rstrip("/") for folder in re.findall(r"`(docs?/[\w./-]+/)`", text))

@@ -1,0 +1,126 @@
+"""Paths that a text names and the project does not have."""
+
+import re
+from collections.abc import Iterator
+
+from doclift.git.trees import parents
+from doclift.instructions.kinds import folder_of, is_doc, name_of, owner_of
+from doclift.instructions.lint.findings import Finding, error_if
+from doclift.instructions.lint.mentions import (
+    MentionedPath,
+    paths_in_commands,
+    paths_in_prose,
+    paths_in_spans,
+)
+from doclift.instructions.lint.subject import Subject, is_record, joined
+
+_FILE = re.compile(
+    r"[^/]\.(?:md|mdx|mdc|rst|txt|py|pyi|[cm]?[jt]sx?|json|jsonc|ya?ml|toml|ini|cfg|sh|ps1|go|rs|java|kts?|gradle|rb"
+    r"|php|cs|c|h|cc|cpp|hpp|swift|exs?|scala|dart|lua|sql|proto|graphql|s?css|html|vue|svelte|xml|tf|mk|nix)$"
+)
+_SOURCE_FOLDERS = ("src", "lib", "docs", "scripts", "tests", "test")
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for page in subject.pages:
+        if page in subject.instructions:
+            yield from _in_instructions(subject, page)
+        elif (is_doc(page) or "/" not in page) and not is_record(page):
+            yield from _in_doc(subject, page)
+
+
+def _in_doc(subject: Subject, page: str) -> Iterator[Finding]:
+    """Docs often speak of their readers' projects, so only a file that this project once had is reported."""
+    for path, line, asserted, _ in paths_in_spans(subject.document(page)):
+        whole = joined("", path)
+        if (
+            not asserted
+            or "/" not in whole
+            or not _FILE.search(whole)
+            or _ending_in(subject, whole, folder_of(page))
+        ):
+            continue
+        if not subject.exists(whole) and not subject.may_appear(whole) and whole in subject.history.removed:
+            yield Finding(page, line, "stale-path", "warning", path, f"{path} {subject.fate(whole)}")
+
+
+def _in_instructions(subject: Subject, page: str) -> Iterator[Finding]:
+    document, (kind, seen_at) = subject.document(page), subject.instructions[page]
+    nested = owner_of(seen_at) if kind in ("instructions", "rule") else ""
+    bases = list(dict.fromkeys([*parents(seen_at), *parents(page), ""]))
+    prose = paths_in_prose(document, subject.links(page))
+    for mention in [*paths_in_spans(document), *paths_in_commands(document), *prose]:
+        if not mention.asserted or subject.exists(joined("", mention.path)):
+            continue
+        places = [joined(base, mention.path) for base in bases]
+        found = next((place for place in places if subject.exists(place)), None)
+        if found is None and nested:
+            found = next(iter(_ending_in(subject, joined("", mention.path), nested)), None)
+        if found is None:
+            yield from _missing(subject, page, mention, places)
+        elif nested and found and "/" in mention.path and not mention.in_command:
+            yield from _not_from_root(subject, page, mention, found)
+
+
+def _ending_in(subject: Subject, path: str, under: str = "") -> list[str]:
+    """The paths that a shortened one may stand for."""
+    prefix = f"{under}/" if under else ""
+    known = subject.named.get(name_of(path), [])
+    return [other for other in known if f"/{other}".endswith(f"/{path}") and other.startswith(prefix)]
+
+
+def _not_from_root(subject: Subject, page: str, mention: MentionedPath, found: str) -> Iterator[Finding]:
+    folder = owner_of(subject.instructions[page][1])
+    if (
+        found == joined(folder, mention.path)
+        or len(_ending_in(subject, joined("", mention.path), folder)) == 1
+    ):
+        right = found + "/" * mention.path.endswith("/")
+        message = f"{mention.path} does not resolve from the root, where agents work; write {right}"
+        yield Finding(page, mention.line, "path-not-from-root", "warning", mention.path, message)
+
+
+def _missing(subject: Subject, page: str, mention: MentionedPath, places: list[str]) -> Iterator[Finding]:
+    path, short = mention.path, joined("", mention.path)
+    if not (_FILE.search(path) or "/" in path) or any(map(subject.may_appear, {places[0], places[-1]})):
+        return
+    elsewhere = _ending_in(subject, short) or _as_module(subject, short)
+    gone = next((place for place in places if place in subject.history.removed), None)
+    if gone and ("/" in short or not elsewhere):
+        certain = (
+            not elsewhere or (subject.history.moved_to(gone) in elsewhere and subject.exists(folder_of(gone)))
+        )
+        severity = error_if(certain and "/" in short and (_FILE.search(path) or path.endswith("/")))
+        yield Finding(page, mention.line, "stale-path", severity, path, f"{path} {subject.fate(gone)}")
+    elif elsewhere:
+        return
+    elif _FILE.search(path) and (gone := _once_ending_in(subject, short)):
+        yield Finding(page, mention.line, "stale-path", "warning", path, f"{gone} {subject.fate(gone)}")
+    elif _is_rooted(subject, path, places):
+        yield Finding(page, mention.line, "missing-path", "warning", path, f"{path} {subject.absence(short)}")
+
+
+def _as_module(subject: Subject, path: str) -> list[str]:
+    """The files that an import of this path may find."""
+    stem = path.removesuffix(".js")
+    return [
+        found
+        for end in (".ts", ".tsx", ".js", ".py", ".rs", ".md")
+        for found in _ending_in(subject, stem + end)
+    ]
+
+
+def _once_ending_in(subject: Subject, path: str) -> str | None:
+    """The one removed file that a shortened path fits. A name that many files had says nothing."""
+    fitting = [gone for gone in subject.history.removed if gone.endswith(f"/{path}")]
+    return fitting[0] if len(fitting) == 1 and re.search(r"[/_-]|[a-z][A-Z]", path) else None
+
+
+def _is_rooted(subject: Subject, path: str, places: list[str]) -> bool:
+    """Whether something with a slash is meant as a path of this project: it starts in one of its folders."""
+    top, _, rest = joined("", path).partition("/")
+    if not rest or not (_FILE.search(path) or path.endswith("/")):
+        return False
+    return top in _SOURCE_FOLDERS or any(
+        place.removesuffix(f"/{rest}") in subject.folders for place in places
+    )

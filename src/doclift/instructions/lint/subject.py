@@ -1,0 +1,144 @@
+"""The project under lint, and what all checks need to know about it."""
+
+import posixpath
+import re
+from collections import defaultdict
+from functools import cached_property
+
+from pathspec import GitIgnoreSpec
+
+from doclift.git import Repo, Tree, WorkTree
+from doclift.git.trees import parents
+from doclift.instructions.globs import ignore_spec
+from doclift.instructions.imports import imported
+from doclift.instructions.kinds import MARKDOWN, Kind, folder_of, name_of, set_apart
+from doclift.instructions.lint.history import History
+from doclift.instructions.project import Project
+from doclift.instructions.selection import importers
+from doclift.markdown import Link, find_links
+
+_BUILT = re.compile(
+    r"(?:^|/)(?:node_modules|dist|_?build|target|out|coverage|te?mp|\.?venv|\.git|__pycache__)(?:/|$)"
+)
+_RECORD = re.compile(
+    r"(?:^|[/_.-])(?:change(?:log|s|set)s?|history|news|releases?|adrs?|decisions?|rfcs?|proposals?|plans?|specs?"
+    r"|archived?|blog|migrat\w+|upgrad\w+|versioned|v\d+|20\d\d-?\d\d(?:-?\d\d)?|\d{3,5})(?:[/_.-]|$)",
+    re.I,
+)
+_SITE = re.compile(
+    r"(?:mkdocs\.ya?ml|zensical\.toml|docs\.json|mint\.json|book\.toml|_config\.ya?ml|_quarto\.yml|hugo\.\w+"
+    r"|docfx\.json|_sidebar\.md|\.gitbook\.yaml|\.vitepress|\.vuepress|conf\.py"
+    r"|(?:docusaurus|astro|next|nuxt|rspress|vocs|source)\.config\.\w+)"
+)
+_PAGE_PLUGINS = re.compile(
+    r"gen-files|i18n|monorepo|multirepo|api-?doc|autoapi|autosummary|sphinx_gallery|def setup\(|^hooks:|^INHERIT",
+    re.M,
+)
+
+
+def is_record(path: str) -> bool:
+    """A changelog, a decision record or the like, which tells of the project as it was."""
+    return bool(_RECORD.search(path))
+
+
+def joined(folder: str, path: str) -> str:
+    whole = posixpath.normpath(posixpath.join(folder, path))
+    return "" if whole == "." else whole
+
+
+class Subject(Project):
+    def __init__(self, tree: Tree, repo: Repo | None, revision: str) -> None:
+        super().__init__(tree)
+        self.history = History(repo, revision, with_work_tree=isinstance(tree, WorkTree))
+        self._ignores: dict[str, GitIgnoreSpec] = {}
+        self._links: dict[str, list[Link]] = {}
+
+    @cached_property
+    def own_files(self) -> list[str]:
+        return [path for path in self.tree.paths if not set_apart(path)]
+
+    @cached_property
+    def instructions(self) -> dict[str, tuple[Kind, str]]:
+        """Each text that is written for agents, with its kind and the path at which they find it."""
+        found: dict[str, tuple[Kind, str]] = {}
+        skills: dict[str, Kind] = dict.fromkeys(self.named["SKILL.md"], "skill")
+        imports: dict[str, Kind] = {to: "import" for path in importers(self) for to in imported(self, path)}
+        for path, kind in [*self.visible.items(), *skills.items(), *imports.items()]:
+            readable = path.lower().endswith(MARKDOWN) or kind in ("instructions", "rule")
+            if readable and not set_apart(path) and (real := self.real(path)):
+                found.setdefault(real, (kind, path))
+        return found
+
+    @cached_property
+    def pages(self) -> list[str]:
+        """The project's own Markdown, without links."""
+        paths = (path for path in self.own_files if path.endswith(MARKDOWN) and not self.tree.is_link(path))
+        self.read_ahead(pages := list(dict.fromkeys([*self.instructions, *paths])))
+        return pages
+
+    @cached_property
+    def named(self) -> dict[str, list[str]]:
+        """Files and folders by the last part of their path."""
+        named = defaultdict(list)
+        for path in [*self.tree.paths, *sorted(self.folders)]:
+            named[name_of(path)].append(path)
+        return named
+
+    def links(self, page: str) -> list[Link]:
+        if page not in self._links:
+            self._links[page] = find_links(self.document(page))
+        return self._links[page]
+
+    @cached_property
+    def _site_folders(self) -> set[str]:
+        configs = [path for name, paths in self.named.items() if _SITE.fullmatch(name) for path in paths]
+        folders = {folder_of(path) for path in configs if not set_apart(path)}
+        beside = {
+            joined(folder_of(folder), "docs") for folder in folders if re.search("site|doc|www", folder)
+        }
+        return {folder or "docs" for folder in folders} | beside
+
+    def in_site(self, page: str) -> bool:
+        """Whether a site generator renders a page, with routes and anchors of its own."""
+        return page.endswith(".mdx") or not self._site_folders.isdisjoint(parents(page))
+
+    @cached_property
+    def builds_pages(self) -> bool:
+        """Whether a docs site has plugins that add pages or headings, or fall back on other pages."""
+        configs = (path for name in ("mkdocs.yml", "mkdocs.yaml", "conf.py") for path in self.named[name])
+        return any(_PAGE_PLUGINS.search(self.document(path).text) for path in configs if not set_apart(path))
+
+    @cached_property
+    def _submodules(self) -> set[str]:
+        return set(re.findall(r"^\s*path *= *(.+)", self.document(".gitmodules").text, re.M))
+
+    def may_appear(self, path: str) -> bool:
+        """Whether a missing path is one that a build, an install or a submodule provides."""
+        built = _BUILT.search(path)
+        if (built and path[: built.end()].rstrip("/") not in self.folders) or path.startswith("../"):
+            return True
+        if not self._submodules.isdisjoint([path, *parents(path)]):
+            return True
+        return any(
+            self._ignored_by(folder, path[len(folder) :].lstrip("/")) for folder in [*parents(path), ""]
+        )
+
+    def _ignored_by(self, folder: str, path: str) -> bool:
+        if folder not in self._ignores:
+            self._ignores[folder] = ignore_spec(self.document(joined(folder, ".gitignore")).lines)
+        return self._ignores[folder].match_file(path) or self._ignores[folder].match_file(f"{path}/")
+
+    def fate(self, path: str) -> str:
+        """What became of a path that history says was removed."""
+        commit = self.history.removed[path]
+        when = f"in {commit[:7]}" if commit else "since the last commit"
+        if not (moved := self.history.moved_to(path)):
+            return f"was removed {when}"
+        return f"was moved to {moved} {when}" + ("" if self.exists(moved) else ", and is no longer there")
+
+    def absence(self, path: str) -> str:
+        """Why a path is missing, or what may have been meant."""
+        if path in self.history.removed:
+            return self.fate(path)
+        others = self.named.get(name_of(path), [])
+        return "does not exist" + (f"; did you mean {others[0]}?" if len(others) == 1 else "")

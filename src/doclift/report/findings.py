@@ -1,0 +1,38 @@
+"""Lint findings as text, JSON and GitHub annotations."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from doclift.instructions.lint import Finding
+
+_IN_MESSAGE = {"%": "%25", "\r": "%0D", "\n": "%0A"}
+_IN_PROPERTY = _IN_MESSAGE | {":": "%3A", ",": "%2C"}
+
+
+def findings_json(findings: Sequence[Finding]) -> dict[str, Any]:
+    return {"findings": [asdict(finding) for finding in findings]}
+
+
+def findings_text(findings: Sequence[Finding]) -> str:
+    lines = [
+        f"{found.file}:{found.line}: {found.severity}: {found.message} [{found.code}]".replace("\n", "\\n")
+        for found in findings
+    ]
+    advice = "\nTo silence one, put <!-- doclift-ignore CODE --> on its line or the line above."
+    return "\n".join([*lines, "", _summary(findings) + advice]) if findings else _summary(findings)
+
+
+def findings_github(findings: Sequence[Finding]) -> str:
+    lines = [
+        f"::{found.severity} file={found.file.translate(str.maketrans(_IN_PROPERTY))},line={found.line},"
+        f"title={found.code}::{found.message.translate(str.maketrans(_IN_MESSAGE))}"
+        for found in findings
+    ]
+    return "\n".join([*lines, _summary(findings)])
+
+
+def _summary(findings: Sequence[Finding]) -> str:
+    counts = {name: sum(found.severity == name for found in findings) for name in ("error", "warning")}
+    parts = [f"{count} {name}{'s' * (count > 1)}" for name, count in counts.items() if count]
+    return f"{' and '.join(parts) or 'No findings'}."
