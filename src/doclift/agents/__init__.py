@@ -1,25 +1,58 @@
 """Launching each agent so that it talks to the gateway and to nothing else."""
 
+from collections.abc import Mapping
 from importlib import import_module
+from pathlib import Path
 
-from doclift.agents.base import Agent, Assignment, Launch
+from doclift.agents.adapter import Adapter
+from doclift.agents.base import Agent, Assignment, Caller, Launch
+from doclift.agents.home import Files, declared_servers, refuse_logins
 from doclift.errors import InputError, suggest
+from doclift.gateway import McpServer
 from doclift.spec.experiment import AgentSpec
 
-__all__ = ["KINDS", "Agent", "Assignment", "Launch", "agent_class", "make_agent"]
+__all__ = [
+    "KINDS",
+    "Adapter",
+    "Agent",
+    "Assignment",
+    "Caller",
+    "Launch",
+    "home_servers",
+    "make_agent",
+    "npm_package",
+    "refuse_logins",
+]
 
 KINDS = {
     "claude": "doclift.agents.claude:Claude",
+    "codex": "doclift.agents.codex:Codex",
+    "gemini": "doclift.agents.gemini:Gemini",
+    "opencode": "doclift.agents.opencode:Opencode",
+    "pi": "doclift.agents.pi:Pi",
+    "chat": "doclift.agents.chat:Chat",
     "command": "doclift.agents.command:CommandAgent",
 }
 
 
 def make_agent(spec: AgentSpec) -> Agent:
     """An `InputError`'s key is that of the agent's own table, such as "effort"."""
-    return agent_class(spec.kind)(spec)
+    return _class_of(spec.kind)(spec)
 
 
-def agent_class(kind: str) -> type[Agent]:
+def npm_package(kind: str) -> str | None:
+    """What `npm install -g` takes to install the version that doclift is tested with."""
+    found = _class_of(kind)
+    return f"{found.package}@{found.tested_version}" if issubclass(found, Adapter) and found.package else None
+
+
+def home_servers(agent: Agent, files: Files, folder: Path, environment: Mapping[str, str]) -> list[McpServer]:
+    """The MCP servers that an arm's `home` declares, which `launch` takes out. `folder` holds its files."""
+    tables = agent.server_tables(files) if isinstance(agent, Adapter) else ()
+    return declared_servers(files, tables, folder, environment)
+
+
+def _class_of(kind: str) -> type[Agent]:
     module, colon, name = KINDS.get(kind, kind).partition(":")
     if not colon:
         mend = f"{suggest(kind, KINDS)} `kind` is the table's name unless you set it."
@@ -31,6 +64,6 @@ def agent_class(kind: str) -> type[Agent]:
         raise InputError(f'"{kind}" cannot be imported ({error})', mend, key="kind") from None
     members = [member for member in vars(Agent) if not member.startswith("_")]
     if missing := [member for member in members if not hasattr(found, member)]:
-        mend = "Derive it from doclift.agents.adapter.Adapter, which has all but `launch`."
+        mend = "Derive it from doclift.agents.Adapter, which has all but `launch`."
         raise InputError(f'"{kind}" is no agent: it lacks {", ".join(missing)}', mend, key="kind")
     return found

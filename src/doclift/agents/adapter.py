@@ -1,15 +1,25 @@
 """What most agents have in common, so that an adapter is little more than a command line."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import ClassVar
 
 from doclift.agents import providers
 from doclift.agents.base import Assignment, Launch
+from doclift.agents.home import (
+    Files,
+    ServerTable,
+    Settings,
+    merged,
+    read_settings,
+    settings_file,
+    without_servers,
+)
 from doclift.agents.output import Event, events_from_end, last_words
 from doclift.errors import InputError, suggest
 from doclift.gateway import Api, Upstream
+from doclift.git import File
 from doclift.records.transcript import Transcript
 from doclift.spec.experiment import AgentSpec, Tool
 
@@ -90,12 +100,34 @@ class Adapter(ABC):
     def answer(self, stdout: bytes, transcript: Transcript) -> str:
         return last_words(transcript)
 
+    def server_tables(self, files: Files) -> Iterable[ServerTable]:
+        """Where an arm's HOME may declare MCP servers."""
+        return ()
+
+    def home_files(self, assignment: Assignment, settings: Mapping[str, Settings]) -> dict[str, File]:
+        """The arm's files without their MCP servers, which run behind the filter, and with our settings."""
+        theirs = assignment.home_files
+        files = without_servers(theirs, self.server_tables(theirs))
+        for path, ours in settings.items():
+            files[path] = settings_file(path, merged(read_settings({**theirs, **files}, path), ours))
+        return files
+
+    def names_of(self, names: Mapping[Tool, Iterable[str]], *, allowed: bool) -> list[str]:
+        """The program's own names for the tools that `tools` allows, or for the others."""
+        return [name for tool in names if (tool in self.tools) == allowed for name in names[tool]]
+
+    def refuse_tools(self, *lacking: Tool) -> None:
+        if asked := [tool for tool in self.spec.tools or () if tool in lacking]:
+            raise InputError(
+                f'{self.spec.kind} has no "{asked[0]}" tool', "Take it off the list.", key="tools"
+            )
+
     def option(self, flag: str, key: str) -> list[str]:
         """A flag with the value of one of the spec's keys, if that is set."""
         value = getattr(self.spec, key)
         return [flag, value] if value else []
 
 
-def as_text(prompt: str) -> bytes:
+def as_text(prompt: str, space: str = " ") -> bytes:
     """A leading slash would name one of the program's commands. Behind a space it is text."""
-    return (f" {prompt}" if prompt.startswith("/") else prompt).encode()
+    return (space + prompt if prompt.startswith("/") else prompt).encode()

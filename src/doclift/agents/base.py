@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 from doclift.gateway import Upstream
 from doclift.git import File
@@ -50,3 +51,11 @@ class Agent(Protocol):
         """Whether the output so far ends with the final result, so that a lingering agent may be ended."""
 
     def answer(self, stdout: bytes, transcript: Transcript) -> str: ...
+
+
+@runtime_checkable
+class Caller(Protocol):
+    """An agent without a program. It is called in place of being launched, and answers on the wire."""
+
+    def call(self, socket: Path, token: str, prompt: str, timeout: float) -> None:
+        """Post to the gateway's unix socket. Raises `TimeoutError`; other faults are in the transcript."""

@@ -1,12 +1,20 @@
 """Claude Code."""
 
-import json
+from collections.abc import Iterator
 
 from doclift.agents.adapter import Adapter, as_text
 from doclift.agents.base import Assignment, Launch
+from doclift.agents.home import (
+    Files,
+    ServerTable,
+    Settings,
+    plugin_roots,
+    plugin_tables,
+    read_settings,
+    table,
+)
 from doclift.agents.output import events_from_end
 from doclift.agents.providers import is_claude_login
-from doclift.git import File
 from doclift.records.transcript import Transcript
 from doclift.spec.experiment import Tool
 
@@ -27,6 +35,7 @@ QUIET = {
 }
 OTHER_PROVIDERS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD")
 SETTINGS, SERVERS = ".claude/launch-settings.json", ".claude/launch-servers.json"
+MANIFEST = ".claude-plugin/plugin.json"
 
 
 class Claude(Adapter):
@@ -42,34 +51,35 @@ class Claude(Adapter):
     final_events = ("result",)
 
     def launch(self, assignment: Assignment) -> Launch:
-        env = QUIET | _connection(assignment)
+        env, home = QUIET | _connection(assignment), assignment.home
         servers = {name: {"type": "http", "url": url} for name, url in assignment.mcp.items()}
         # Settings may set variables too, and these outrank those of the arm and the repository.
-        files = {SETTINGS: {"env": env, "apiKeyHelper": ""}, SERVERS: {"mcpServers": servers}}
+        files: dict[str, Settings] = {
+            SETTINGS: {"env": env, "apiKeyHelper": ""},
+            SERVERS: {"mcpServers": servers},
+        }
         argv = [
             *(assignment.program, "--print", "--output-format", "stream-json", "--verbose"),
-            *("--mcp-config", f"{assignment.home}/{SERVERS}", "--strict-mcp-config"),
+            *("--mcp-config", f"{home}/{SERVERS}", "--strict-mcp-config"),
             *self._tool_flags(),
-            *("--settings", f"{assignment.home}/{SETTINGS}", "--dangerously-skip-permissions"),
+            *("--settings", f"{home}/{SETTINGS}", "--dangerously-skip-permissions"),
+            *(f"--plugin-dir={home}/{root}" for root in _plugins(assignment.home_files).values()),
             *self.option("--model", "model"),
             *self.option("--effort", "effort"),
             *self.spec.args,
         ]
-        return Launch(
-            argv,
-            env,
-            as_text(assignment.prompt),
-            {path: File(json.dumps(data).encode()) for path, data in files.items()},
-        )
+        return Launch(argv, env, as_text(assignment.prompt), self.home_files(assignment, files))
 
     def _tool_flags(self) -> list[str]:
         if self.spec.tools is None:
             return ["--disallowedTools", ",".join(TOOLS["web"])]
         # Skills are text under test, whatever the tools.
-        return [
-            "--tools",
-            ",".join([*(name for tool in sorted(self.tools) for name in TOOLS[tool]), "Skill"]),
-        ]
+        return ["--tools", ",".join([*self.names_of(TOOLS, allowed=True), "Skill"])]
+
+    def server_tables(self, files: Files) -> Iterator[ServerTable]:
+        yield ServerTable(".claude.json")
+        for name, root in _plugins(files).items():
+            yield from plugin_tables(files, root, MANIFEST, prefix=f"plugin_{name}_")
 
     def answer(self, stdout: bytes, transcript: Transcript) -> str:
         result = next((event for event in events_from_end(stdout) if event.get("type") == "result"), {})
@@ -82,3 +92,12 @@ def _connection(assignment: Assignment) -> dict[str, str]:
     key = "CLAUDE_CODE_OAUTH_TOKEN" if is_claude_login(assignment.token) else "ANTHROPIC_API_KEY"
     unset = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", *(f"CLAUDE_CODE_USE_{p}" for p in OTHER_PROVIDERS)]
     return dict.fromkeys(unset, "") | {"ANTHROPIC_BASE_URL": f"{assignment.gateway}", key: assignment.token}
+
+
+def _plugins(files: Files) -> dict[str, str]:
+    """Each plugin's folder. Claude's own list of them holds paths of the machine that installed them."""
+    switches = table(read_settings(files, ".claude/settings.json").get("enabledPlugins"))
+    off = {plugin.partition("@")[0] for plugin, enabled in switches.items() if enabled is False}
+    roots = plugin_roots(files, MANIFEST)
+    named = {str(read_settings(files, f"{root}/{MANIFEST}").get("name", root)): root for root in roots}
+    return {name: root for name, root in named.items() if name not in off}

@@ -13,6 +13,9 @@ KEY_VARIABLES: dict[Api, tuple[str, ...]] = {
     "openai": ("OPENAI_API_KEY",),
     "gemini": ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
 }
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")  # no model has them all
+THINKING_LEVELS = ("minimal", "low", "medium", "high")
+PROVIDER_NAMES: dict[Api, str] = {"anthropic": "anthropic", "openai": "openai", "gemini": "google"}
 _URL_VARIABLES: dict[Api, tuple[str, ...]] = {
     "anthropic": ("ANTHROPIC_BASE_URL",),
     "openai": ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
@@ -88,3 +91,16 @@ def make_upstream(spec: AgentSpec, api: Api, key: str | None) -> Upstream:
 def is_claude_login(key: str) -> bool:
     """The gateway's dummy begins as the real key does."""
     return key.startswith("sk-ant-oat")
+
+
+def speaks_chat(spec: AgentSpec) -> bool:
+    """OpenAI's newer models want Responses, but many other servers have only Chat Completions."""
+    return api_for(spec) == "openai" and spec.base_url not in (None, DEFAULT_BASE_URLS["openai"])
+
+
+def thinking_level(spec: AgentSpec) -> dict[str, dict[str, str]]:
+    """`effort`, as Gemini's API takes it."""
+    if spec.effort and (spec.effort not in THINKING_LEVELS or "gemini-2" in (spec.model or "")):
+        mend = f"Gemini 3 and later have {', '.join(THINKING_LEVELS)}; earlier models have none."
+        raise InputError(f'this model has no effort "{spec.effort}"', mend, key="effort")
+    return {"thinkingConfig": {"thinkingLevel": spec.effort}} if spec.effort else {}

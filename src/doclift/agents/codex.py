@@ -1,0 +1,96 @@
+"""OpenAI's Codex CLI."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import tomlkit
+
+from doclift.agents.adapter import Adapter
+from doclift.agents.base import Assignment, Launch
+from doclift.agents.home import Files, ServerTable, Settings, plugin_roots, plugin_tables
+from doclift.agents.providers import EFFORTS, gateway_url
+from doclift.errors import InputError
+from doclift.gateway import Upstream
+
+SUBSCRIPTION_URL = "https://chatgpt.com/backend-api/codex"
+MANIFEST = ".codex-plugin/plugin.json"
+QUIET: Settings = {
+    "check_for_update_on_startup": False,
+    "analytics.enabled": False,
+    "feedback.enabled": False,
+    "features.memories": False,
+    "features.apps": False,
+    "features.remote_plugin": False,
+}
+
+
+class Codex(Adapter):
+    command_name = "codex"
+    package = "@openai/codex"
+    tested_version = "0.177.3"
+    only_api = "openai"
+    efforts = EFFORTS
+    key_variables = ("OPENAI_API_KEY", "CODEX_API_KEY")
+    subscription_variable = "CODEX_ACCESS_TOKEN"
+    subscription_steps = (
+        "With a subscription, run `codex login`, then "
+        'export CODEX_ACCESS_TOKEN="$(jq -r .tokens.access_token ~/.codex/auth.json)".'
+    )
+    final_events = ("turn.completed", "turn.failed")
+
+    def check(self) -> None:
+        if not self.tools >= {"read", "edit", "search", "shell"}:
+            cause = "codex reads, searches and edits through its shell, so none of these can be left out"
+            mend = 'List "read", "edit", "search" and "shell". Only "subagents" and "web" are a choice.'
+            raise InputError(cause, mend, key="tools")
+
+    def upstream(self, environment: Mapping[str, str]) -> Upstream | None:
+        upstream = super().upstream(environment)
+        if upstream and upstream.bearer and not self.spec.base_url:
+            return replace(upstream, base_url=SUBSCRIPTION_URL)
+        return upstream
+
+    def launch(self, assignment: Assignment) -> Launch:
+        # Only the command line outranks the repository's own .codex/config.toml.
+        settings = self._settings(assignment)
+        argv = [
+            *(assignment.program, "exec", "--json", "--skip-git-repo-check"),
+            *("--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust"),
+            *(f"--config={key}={_toml(value)}" for key, value in settings.items()),
+            *self.option("--model", "model"),
+            *self.spec.args,
+            "-",
+        ]
+        env = {"CODEX_API_KEY": assignment.token}
+        return Launch(argv, env, assignment.prompt.encode(), self.home_files(assignment, {}))
+
+    def _settings(self, assignment: Assignment) -> Settings:
+        # The built-in provider would try WebSockets first, for ten seconds.
+        provider = {
+            "name": "gateway",
+            "base_url": gateway_url("openai", assignment.gateway),
+            "env_key": "CODEX_API_KEY",
+            "wire_api": "responses",
+        }
+        settings = QUIET | {
+            "model_provider": "gateway",
+            "model_providers.gateway": provider,
+            "projects": {assignment.workspace: {"trust_level": "trusted"}},
+            "web_search": "live" if "web" in self.tools else "disabled",
+            "mcp_servers": {name: {"url": url, "required": True} for name, url in assignment.mcp.items()},
+        }
+        if "subagents" not in self.tools:
+            settings["agents.enabled"] = False
+        return settings | ({"model_reasoning_effort": self.spec.effort} if self.spec.effort else {})
+
+    def server_tables(self, files: Files) -> Iterator[ServerTable]:
+        yield ServerTable(".codex/config.toml", "mcp_servers")
+        for root in plugin_roots(files, MANIFEST):
+            if root.startswith(".codex/plugins/"):
+                yield from plugin_tables(files, root, MANIFEST)
+
+
+def _toml(value: object) -> str:
+    array = tomlkit.array()
+    array.append(value)  # in an array, a table is written on one line
+    return array.as_string()[1:-1]

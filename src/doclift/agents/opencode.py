@@ -1,0 +1,79 @@
+"""opencode."""
+
+import json
+
+from doclift.agents.adapter import Adapter
+from doclift.agents.base import Assignment, Launch
+from doclift.agents.home import Files, ServerTable, Settings
+from doclift.agents.output import events_from_end
+from doclift.agents.providers import EFFORTS, PROVIDER_NAMES, speaks_chat, thinking_level
+from doclift.spec.experiment import Tool
+
+TOOLS: dict[Tool, tuple[str, ...]] = {
+    "read": ("read",),
+    "edit": ("edit",),  # stands for write and apply_patch too
+    "search": ("glob", "grep", "list"),
+    "shell": ("bash",),
+    "subagents": ("task",),
+    "web": ("webfetch", "websearch", "codesearch"),
+}
+SWITCHED_OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+CONFIG_FILES = ("config.json", "opencode.json", "opencode.jsonc")
+
+
+class Opencode(Adapter):
+    command_name = "opencode"
+    package = "opencode-ai"
+    tested_version = "1.19.5"
+    efforts = EFFORTS
+
+    def check(self) -> None:
+        self.require("model", 'Name it as its provider does, such as model = "claude-sonnet-4-5".')
+        self._effort()
+
+    def launch(self, assignment: Assignment) -> Launch:
+        provider = "gateway" if speaks_chat(self.spec) else PROVIDER_NAMES[self.api]
+        model = f"{provider}/{self.spec.model}"
+        config = {
+            "autoupdate": False,
+            "share": "disabled",
+            "snapshot": False,
+            "enabled_providers": [provider],
+            "provider": {provider: self._provider(assignment)},
+            "permission": dict.fromkeys(self.names_of(TOOLS, allowed=False), "deny"),
+            "mcp": {
+                name: {"type": "remote", "url": url, "oauth": False} for name, url in assignment.mcp.items()
+            },
+        }
+        env = {f"OPENCODE_DISABLE_{what}": "1" for what in SWITCHED_OFF}
+        env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)  # outranks every file
+        # Without a title it would ask the model for one.
+        argv = [assignment.program, "run", "--format=json", "--auto", "--title=task", f"--model={model}"]
+        return Launch(
+            [*argv, *self.spec.args], env, assignment.prompt.encode(), self.home_files(assignment, {})
+        )
+
+    def _provider(self, assignment: Assignment) -> Settings:
+        version = "v1beta" if self.api == "gemini" else "v1"
+        provider = {
+            "options": {"baseURL": f"{assignment.gateway}/{version}", "apiKey": assignment.token},
+            "models": {self.spec.model: {"options": self._effort()}},
+        }
+        return provider | ({"npm": "@ai-sdk/openai-compatible"} if speaks_chat(self.spec) else {})
+
+    def _effort(self) -> Settings:
+        """Its own --variant is ignored, without a word, for a model that it does not know."""
+        if self.api == "gemini":
+            return thinking_level(self.spec)
+        key = "effort" if self.api == "anthropic" else "reasoningEffort"
+        return {key: self.spec.effort} if self.spec.effort else {}
+
+    def server_tables(self, files: Files) -> list[ServerTable]:
+        folders = (".config/opencode", ".opencode")
+        return [ServerTable(f"{folder}/{name}", "mcp") for folder in folders for name in CONFIG_FILES]
+
+    def is_done(self, stdout: bytes | bytearray) -> bool:
+        match next(events_from_end(stdout), None):
+            case {"type": "step_finish", "part": {"reason": "stop"}}:
+                return True
+        return False
