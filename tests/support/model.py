@@ -84,8 +84,7 @@ def question(protocol, text="Hello", *, stream=True, model="m1", **extra):
     return path, {"model": model, "stream": stream, key: [{"role": "user", "content": text}]} | extra
 
 
-def begin(channel, path, body, headers=None, method="POST"):
-    """Send a request down a channel, and return the response unread."""
+def send(channel, path, body, headers=None, method="POST"):
     connection = http.client.HTTPConnection("127.0.0.1")
     connection.sock = socket.socket(socket.AF_UNIX)
     connection.sock.settimeout(30)
@@ -97,7 +96,12 @@ def begin(channel, path, body, headers=None, method="POST"):
     }
     data = body if isinstance(body, bytes) else json.dumps(body)
     connection.request(method, path, data, usual | (headers or {}))
-    return connection.getresponse()
+    return connection
+
+
+def begin(channel, path, body, headers=None, method="POST"):
+    """Send a request down a channel, and return the response unread."""
+    return send(channel, path, body, headers, method).getresponse()
 
 
 def post(channel, path, body, headers=None, method="POST"):

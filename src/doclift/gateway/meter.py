@@ -61,7 +61,7 @@ class Meter:
         self._turns += self.stop is None
         return self.stop is None
 
-    def settle(self, usage: Usage, trouble: Trouble | None, *, retried: bool) -> None:
+    def settle(self, usage: Usage, trouble: Trouble | None, *, gave_up: bool) -> None:
         self._cost += usage.cost_usd or 0
         if trouble is None:
             self._broken = 0
@@ -72,5 +72,5 @@ class Meter:
             case "login-refused" | "usage-limit":
                 self.resets_at = trouble.resets_at or self.resets_at
                 self.stop = trouble.fault  # outranks a cap: the whole run must pause
-            case "rate-limit" | "provider-error" if retried or self._broken >= BROKEN_REPLIES:
+            case "rate-limit" | "provider-error" if gave_up or self._broken >= BROKEN_REPLIES:
                 self.stop = self.stop or trouble.fault

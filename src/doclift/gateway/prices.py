@@ -19,6 +19,8 @@ class Tokens:
     cache_write: int = 0
     cache_write_1h: int = 0  # the part of `cache_write` that is kept for an hour, at a higher price
     web_searches: int = 0
+    service_tier: str = ""  # such as "priority" or "flex"
+    speed: str = ""
 
 
 def has_price(model: str, api: Api) -> bool:
@@ -66,10 +68,13 @@ def _listed_cost(tokens: Tokens, model: str, api: Api) -> float | None:
         cache_write_1h_tokens=tokens.cache_write_1h or None,
         web_searches=tokens.web_searches or None,
     )
+    terms = {"service_tier": tokens.service_tier, "speed": tokens.speed}
+    context = {term: value for term, value in terms.items() if value}
     # A proxy serves any maker's models over one API, often as "maker/model".
     for name, provider in ((model, PROVIDERS[api]), (model.rpartition("/")[2], None)):
         try:
-            return float(genai_prices.calc_price(usage, name, provider_id=provider).total_price)
+            price = genai_prices.calc_price(usage, name, provider_id=provider, price_context=context)
+            return float(price.total_price)
         except (LookupError, ValueError):  # no such model; counts that contradict each other
             continue
     return None

@@ -1,17 +1,19 @@
 """Reaching a provider: its address, retries before the first byte, and one pace for all attempts."""
 
 import asyncio
+import itertools
 import random
 import re
 import time
 import urllib.request
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 import aiohttp
 from yarl import URL
 
+from doclift.errors import InputError
 from doclift.gateway import bodies
 from doclift.gateway.faults import LONGEST_WAIT, Trouble, diagnose
 from doclift.gateway.keys import Redactor, sign
@@ -48,6 +50,17 @@ def explain(error: Exception) -> str:
     return str(error) or type(error).__name__
 
 
+def _checked_url(upstream: Upstream) -> URL:
+    if not re.fullmatch(r"[ -~]*", (upstream.key or "").strip()):
+        raise InputError("the key holds a line break or a character that is not ASCII", "Copy it again.")
+    with suppress(ValueError):
+        url = URL(upstream.base_url.strip())
+        if url.scheme in ("http", "https") and url.host and not url.user:
+            return url
+    mend = 'Write it as in "http://127.0.0.1:4000", without a user name.'
+    raise InputError("not an HTTP address", mend, key="base_url")
+
+
 def address(upstream: Upstream, asked: URL) -> URL:
     """Join as each API's own clients do, and forgive a version that is missing or given twice."""
     base = URL(upstream.base_url.strip())
@@ -72,6 +85,16 @@ class Opened:
     response: aiohttp.ClientResponse | None = None
     trouble: Trouble | None = None
     retries: int = 0
+    gave_up: bool = False
+
+
+@dataclass(frozen=True)
+class Asker:
+    """Whom a request is retried for."""
+
+    clock: Stopwatch
+    ended: asyncio.Event
+    has_left: Callable[[], bool]
 
 
 class Pace:
@@ -98,35 +121,34 @@ class Pace:
 class Provider:
     def __init__(self, session: aiohttp.ClientSession, upstream: Upstream) -> None:
         self._session, self.upstream = session, upstream
-        self._proxy = proxy_for(URL(upstream.base_url.strip()))
+        self._proxy = proxy_for(_checked_url(upstream))
         self._in_errors = Redactor([upstream.key], shortest=4)
         self._reached = False
         self.redactor = Redactor([upstream.key], shortest=12)
         self.pace = Pace()
 
-    async def open(
-        self, asked: URL, headers: dict[str, str], body: bytes, clock: Stopwatch, ended: asyncio.Event
-    ) -> Opened | None:
-        """Try until a reply begins or hope is gone. None if the attempt ended in a wait."""
-        delay, waited, retries, since = 0.0, 0.0, 0, time.monotonic()
-        while True:
+    async def open(self, asked: URL, headers: dict[str, str], body: bytes, asker: Asker) -> Opened | None:
+        """Try until a reply begins, hope is gone or the asker is. None if nothing was sent."""
+        opened, delay, waited, since = None, 0.0, 0.0, time.monotonic()
+        for retries in itertools.count():
             if retries or self.pace.delay > 0:
-                with clock.hold(since):
-                    await self._wait(delay, ended)
-            if ended.is_set():
-                return None
+                with asker.clock.hold(since):
+                    await self._wait(delay, asker.ended)
+                if asker.ended.is_set() or asker.has_left():
+                    break
             self.pace.depart()
             since = time.monotonic()
             opened = await self.once(asked, headers, body)
             opened.retries = retries
             if opened.trouble is None or not opened.trouble.passing:
                 self.pace.speed_up()
-                return opened
+                break
             delay = self._back_off(opened.trouble, retries)
-            waited, retries = waited + delay, retries + 1
-            if retries >= (TRIES if self._reached else TRIES_IF_NEVER_REACHED) or waited > LONGEST_WAIT:
-                with clock.hold(since):
-                    return opened
+            waited += delay
+            if retries + 1 >= (TRIES if self._reached else TRIES_IF_NEVER_REACHED) or waited > LONGEST_WAIT:
+                opened.gave_up = True
+                break
+        return opened
 
     def _back_off(self, trouble: Trouble, retries: int) -> float:
         limited = trouble.fault == "rate-limit"

@@ -13,11 +13,11 @@ from doclift.gateway import bodies, keys
 from doclift.gateway.faults import Trouble
 from doclift.gateway.meter import Meter
 from doclift.gateway.prices import usage_of
-from doclift.gateway.provider import BROKEN, Opened, Provider, explain
+from doclift.gateway.provider import BROKEN, Asker, Opened, Provider, explain
 from doclift.gateway.reading import Reading
 from doclift.gateway.recorder import Recorder
 from doclift.gateway.wire import Route, chat, error_body, linked_file
-from doclift.gateway.wire.base import Json, string
+from doclift.gateway.wire.base import Answer, Json, string
 from doclift.records.transcript import Exchange
 from doclift.records.usage import Usage
 
@@ -88,7 +88,8 @@ class Relay:
         opened = None
         try:
             url, headers = turn.request.rel_url, _end_to_end(turn.request.headers)
-            opened = await self._provider.open(url, headers, data, self._meter.waiting, self.ended)
+            asker = Asker(self._meter.waiting, self.ended, lambda: turn.request.transport is None)
+            opened = await self._provider.open(url, headers, data, asker)
             if opened is None:
                 return self._error(400, "This attempt is over.")
             if opened.rest:
@@ -132,27 +133,31 @@ class Relay:
         turn.recorded = True
         answer, trouble = turn.reading.conclude()
         trouble = None if abandoned else opened.trouble or trouble
+        exchange = self._exchange(turn, opened, answer, trouble)
+        if abandoned:
+            exchange = exchange.model_copy(update={"message": "the attempt ended first"})
+        if answer.tokens:
+            self._on_usage(exchange.usage)
+        label = string("".join(turn.request.headers.get(name, "") for name in THREAD_HEADERS))
+        self._recorder.add(exchange, turn.route.wire.sent(turn.body), answer.parts, label)
+        if trouble and trouble.fault == "rate-limit" and not opened.trouble:  # it came in mid-stream
+            self._provider.pace.slow_down(1)
+        self._meter.settle(exchange.usage, trouble, gave_up=opened.gave_up)
+
+    def _exchange(self, turn: Turn, opened: Opened, answer: Answer, trouble: Trouble | None) -> Exchange:
         requested = turn.route.model(turn.request.path, turn.body)
-        usage = usage_of(answer.tokens, self.upstream, answer.model, requested)
-        exchange = Exchange(
+        return Exchange(
             requested_model=requested,
             model=answer.model,
-            usage=usage,
+            usage=usage_of(answer.tokens, self.upstream, answer.model, requested),
             status=opened.status,
             fault=trouble.fault if trouble else "context-overflow" if answer.overflow else None,
-            message=trouble.message if trouble else "the attempt ended first" if abandoned else None,
+            message=trouble.message if trouble else None,
             refusal=answer.refusal or (trouble is not None and trouble.fault is None),
             retries=opened.retries,
             started=round(turn.started - self._began, 4),
             seconds=round(time.monotonic() - turn.started, 4),
         )
-        if answer.tokens:
-            self._on_usage(usage)
-        label = string("".join(turn.request.headers.get(name, "") for name in THREAD_HEADERS))
-        self._recorder.add(exchange, turn.route.wire.sent(turn.body), answer.parts, label)
-        if trouble and trouble.fault == "rate-limit" and not opened.trouble:
-            self._provider.pace.slow_down(1 if trouble.retry_after is None else trouble.retry_after)
-        self._meter.settle(usage, trouble, retried=opened.trouble is not None)
 
     def _plain(self, opened: Opened) -> web.Response:
         if opened.trouble and not opened.response:

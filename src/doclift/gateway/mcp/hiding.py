@@ -104,7 +104,7 @@ class Hider:
     def _string(self, text: str, *, in_record: bool) -> Any:
         value = parse(text)
         if isinstance(value, dict | list):
-            kept = self._value(value, in_record=False)
+            kept = self._value(value, in_record=in_record)
             return kept if kept is GONE else text if kept == value else json.dumps(kept, ensure_ascii=False)
         if in_record:
             return GONE if self._matches(text) else text

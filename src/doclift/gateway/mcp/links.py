@@ -5,7 +5,7 @@ import json
 import os
 import signal
 from contextlib import suppress
-from typing import Self
+from typing import Any, Self
 
 import aiohttp
 from yarl import URL
@@ -60,7 +60,8 @@ class StdioLink:
         reply: asyncio.Future[Json] = asyncio.Future()
         self._waiting[str(message["id"])] = reply
         try:
-            await asyncio.wait([reply, self._reader], return_when=asyncio.FIRST_COMPLETED)
+            endings: list[asyncio.Future[Any]] = [reply, self._reader]
+            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
         finally:
             del self._waiting[str(message["id"])]
         if reply.done():

@@ -87,4 +87,5 @@ def _tokens(usage: Json) -> Tokens | None:
         cache_write=written,
         cache_write_1h=min(total("cache_creation", "ephemeral_1h_input_tokens"), written),
         web_searches=total("server_tool_use", "web_search_requests"),
+        speed=string(usage.get("speed")),
     )

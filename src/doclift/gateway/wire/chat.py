@@ -50,7 +50,7 @@ def fold(events: list[Json]) -> Json:
     calls: dict[str, Json] = {}
     reason = None
     for event in events:
-        reply |= {key: event[key] for key in ("model", "usage") if event.get(key)}
+        reply |= {key: event[key] for key in ("model", "usage", "service_tier") if event.get(key)}
         for choice in objects(event.get("choices")):
             if count(choice, "index") == 0:
                 reason = choice.get("finish_reason") or reason
@@ -76,13 +76,13 @@ def read(reply: Json) -> Answer:
     return Answer(
         parts=list(_parts(message)),
         model=string(reply.get("model")) or None,
-        tokens=_tokens(mapping(reply.get("usage"))),
+        tokens=_tokens(mapping(reply.get("usage")), string(reply.get("service_tier"))),
         finished=bool(choice.get("finish_reason")),
         refusal=bool(message.get("refusal")) or choice.get("finish_reason") == "content_filter",
     )
 
 
-def _tokens(usage: Json) -> Tokens | None:
+def _tokens(usage: Json, tier: str) -> Tokens | None:
     if usage.get("prompt_tokens") is None and usage.get("completion_tokens") is None:
         return None
     prompt = count(usage, "prompt_tokens")
@@ -93,4 +93,5 @@ def _tokens(usage: Json) -> Tokens | None:
         cached=count(usage, "prompt_tokens_details", "cached_tokens"),
         cache_write=count(usage, "prompt_tokens_details", "cache_write_tokens")
         or count(usage, "cache_creation_input_tokens"),
+        service_tier=tier,
     )

@@ -82,13 +82,13 @@ def read(reply: Json) -> Answer:
     return Answer(
         parts=[part for item in items for part in _parts(item)],
         model=string(reply.get("model")) or None,
-        tokens=_tokens(mapping(reply.get("usage")), items),
+        tokens=_tokens(mapping(reply.get("usage")), items, string(reply.get("service_tier"))),
         finished=reply.get("status") in ("completed", "incomplete"),
         refusal=refused or dig(reply, "incomplete_details", "reason") == "content_filter",
     )
 
 
-def _tokens(usage: Json, items: list[Json]) -> Tokens | None:
+def _tokens(usage: Json, items: list[Json], tier: str) -> Tokens | None:
     if usage.get("input_tokens") is None and usage.get("output_tokens") is None:
         return None
     return Tokens(
@@ -97,4 +97,5 @@ def _tokens(usage: Json, items: list[Json]) -> Tokens | None:
         cached=count(usage, "input_tokens_details", "cached_tokens"),
         cache_write=count(usage, "input_tokens_details", "cache_write_tokens"),
         web_searches=sum(item.get("type") == "web_search_call" for item in items),
+        service_tier=tier,
     )
