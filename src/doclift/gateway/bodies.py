@@ -4,9 +4,11 @@ import json
 import re
 import zlib
 from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import pydantic_core
 import zstandard
 from aiohttp import ClientResponse, web
 
@@ -73,6 +75,8 @@ async def whole(message: web.BaseRequest | ClientResponse) -> bytes:
 
 def parse(data: bytes | str) -> Any:
     """The JSON value, or None if it is not JSON."""
+    with suppress(ValueError, TypeError):  # twice as fast, but it rejects half a surrogate pair and a BOM
+        return pydantic_core.from_json(data)
     try:
         return json.loads(data)
     except (ValueError, RecursionError):

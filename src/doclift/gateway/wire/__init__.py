@@ -39,16 +39,17 @@ def route_for(method: str, path: str) -> Route | None:
     return next((route for route in ROUTES if method == "POST" and re.fullmatch(route.pattern, path)), None)
 
 
-def linked_file(holder: Json) -> str | None:
+def linked_file(body: Json) -> str | None:
     """The address of an image or document that the provider would fetch from the web."""
-    for key in holder.keys() & HOLDERS:
-        is_arguments = key == "input" and "name" in holder  # of a tool that the agent ran itself
-        for block in [] if is_arguments else objects(holder[key]):
-            for name in block.keys() & LINKS:
-                if (link := string(dig(block[name], "url") or block[name]))[:4].lower() == "http":
-                    return link
-            if found := linked_file(block):
-                return found
+    pending: list[Any] = [body]
+    while pending:
+        holder = pending.pop()
+        for key, value in holder.items() if isinstance(holder, dict) else ():
+            if key in LINKS and (link := string(dig(value, "url") or value))[:4].lower() == "http":
+                return link
+            is_arguments = key == "input" and "name" in holder  # of a tool that the agent ran itself
+            if key in HOLDERS and not is_arguments:
+                pending += value if isinstance(value, list) else [value]
     return None
 
 
