@@ -34,13 +34,15 @@ class Opencode(Adapter):
     def launch(self, assignment: Assignment) -> Launch:
         provider = "gateway" if speaks_chat(self.spec) else PROVIDER_NAMES[self.api]
         model = f"{provider}/{self.spec.model}"
+        denied = {"permission": dict.fromkeys(self.names_of(TOOLS, allowed=False), "deny")}
         config = {
             "autoupdate": False,
             "share": "disabled",
             "snapshot": False,
             "enabled_providers": [provider],
             "provider": {provider: self._provider(assignment)},
-            "permission": dict.fromkeys(self.names_of(TOOLS, allowed=False), "deny"),
+            **denied,
+            "agent": {"build": denied, "general": denied},  # an agent's own permissions outrank the above
             "mcp": {
                 name: {"type": "remote", "url": url, "oauth": False} for name, url in assignment.mcp.items()
             },

@@ -58,8 +58,7 @@ class Pi(Adapter):
     def _tool_flags(self) -> list[str]:
         if self.spec.tools is None:
             return []
-        names = self.names_of(TOOLS, allowed=True)
-        return ["--tools", ",".join(names)] if names else ["--no-builtin-tools"]
+        return ["--tools", ",".join([*self.names_of(TOOLS, allowed=True), "mcp__*"])]
 
     def server_tables(self, files: Files) -> list[ServerTable]:
         return [ServerTable(SERVERS)]

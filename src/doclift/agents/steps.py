@@ -44,7 +44,7 @@ class CallMcp:
 Step = Shell | Read | Write | Delegate | CallMcp
 
 _PATH_KEYS = ("file_path", "filePath", "path")
-_GENERAL_SUBAGENT = {
+_GENERAL_SUBAGENT: dict[str, dict[str, Any]] = {
     "Agent": {"description": "Help", "subagent_type": "general-purpose", "run_in_background": False},
     "task": {"description": "Help", "subagent_type": "general"},
     "invoke_agent": {"agent_name": "generalist"},
@@ -60,7 +60,7 @@ def perform(steps: Sequence[Step], request: Request, answer: str = "Done.") -> R
     for step in steps:
         if isinstance(step, Delegate) and _is_subagent(step, request):
             return perform(step.steps, request, "The subagent is done.")
-    called = [part.tool for part in request.parts if part.kind == "tool_call"]
+    called = [f"{part.tool}".removesuffix("_call") for part in request.parts if part.kind == "tool_call"]
     if called[-1:] == ["spawn_agent"]:
         return Reply(calls=[Call("wait_agent", {"timeout_ms": 60_000})])
     calls = [call for step in steps if (call := call_for(step, request))]
