@@ -80,6 +80,12 @@ def tails(tables: Iterable[Table]) -> Tails:
     return Tails(min(1.0, max(NEGLIGIBLE, float(up))), min(1.0, max(NEGLIGIBLE, float(down))))
 
 
+def can_reject(tasks: int, repeats: int, alpha: float) -> bool:
+    """Whether even a clean sweep, the arm always passing and the control never, would give a verdict."""
+    log_ways = math.lgamma(2 * repeats + 1) - 2 * math.lgamma(repeats + 1)
+    return math.exp(-tasks * log_ways) <= alpha / 2 + TIE
+
+
 def _surplus_laws(tables: Iterable[Table]) -> dict[Fraction, Law]:
     """The law of the arm's passes beyond those observed, by what one such pass adds to the differences."""
     by_size: dict[tuple[int, int], list[Table]] = defaultdict(list)

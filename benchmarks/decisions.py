@@ -1,0 +1,39 @@
+"""How often doclift decides rightly, and in how many runs, on simulated outcomes.
+
+    python benchmarks/decisions.py [rules] [intervals] [stopping] [power] [--worlds N]
+
+It drives the product's own schedulers, prints Markdown tables, and exits 1 if a target is missed.
+Everything is seeded. None of it is evidence about real agents.
+"""
+
+import argparse
+import sys
+
+from simulation import attribution, comparisons
+from simulation.report import Report
+
+PARTS = {
+    "rules": attribution.measure,
+    "intervals": comparisons.measure_intervals,
+    "stopping": comparisons.measure_stopping,
+    "power": comparisons.measure_power,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
+    parser.add_argument("--worlds", type=int, default=1000, help="seeded worlds for each row (default 1000)")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    if options.worlds < 1:
+        parser.error("--worlds must be 1 or more")
+    report = Report()
+    for part in options.parts or PARTS:
+        PARTS[part](report, options.worlds)
+    return report.finish()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

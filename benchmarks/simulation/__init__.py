@@ -1,0 +1,1 @@
+"""Simulated worlds for benchmarks/decisions.py. No model runs: every outcome is a seeded coin."""

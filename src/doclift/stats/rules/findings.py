@@ -1,0 +1,65 @@
+"""What a rule search has found so far."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A rule confirmed on one task. It may matter on other tasks too: nobody pays to find out.
+
+    The counts are those of the fresh pairs, with missing results set against the claim.
+    `instead_of` holds the rules that were left out, and whose work this one did.
+    """
+
+    rule: str
+    task: str
+    helps: bool
+    pairs: int
+    passes_with: int
+    passes_without: int
+    instead_of: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`effects` are in the order found.
+
+    `cleared` gives the likely pass rate of each task on which no rule was detected, with the rules
+    kept by then in and the harmful ones out. `unresolved` tasks were given up, as too noisy or
+    for missing results, and `unfinished` ones have runs to come; both may have effects already.
+    """
+
+    effects: tuple[Effect, ...]
+    cleared: Mapping[str, float]
+    unresolved: tuple[str, ...]
+    unfinished: tuple[str, ...]
+    runs: int
+
+    @property
+    def harmful(self) -> frozenset[str]:
+        return frozenset(effect.rule for effect in self.effects if not effect.helps)
+
+    @property
+    def kept(self) -> frozenset[str]:
+        """The rules that help some task on which nothing was found to replace them."""
+        groups = [(effect.task, self._group(effect)) for effect in self.effects]
+        replaceable = {(task, rule) for task, group in groups if len(group) > 1 for rule in group}
+        needed = frozenset(e.rule for e in self.effects if (e.task, e.rule) not in replaceable)
+        return needed - self.harmful
+
+    @property
+    def substitutes(self) -> tuple[tuple[str, ...], ...]:
+        """Groups to keep at least one of. The first is the safest: other tasks were searched with it.
+
+        A member is also in `kept` if another task needs just that one.
+        """
+        groups: dict[frozenset[str], tuple[str, ...]] = {}
+        for effect in self.effects:
+            if len(group := self._group(effect)) > 1:
+                groups.setdefault(frozenset(group), group)
+        return tuple(group for rules, group in groups.items() if not any(rules < other for other in groups))
+
+    def _group(self, effect: Effect) -> tuple[str, ...]:
+        """A rule that harms another task is no substitute."""
+        return tuple(rule for rule in (*effect.instead_of, effect.rule) if rule not in self.harmful)
