@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from doclift.gateway.settings import Api
 from doclift.gateway.wire import anthropic, chat, gemini, responses
-from doclift.gateway.wire.base import Json, Wire, dig, objects, string
+from doclift.gateway.wire.base import Json, Wire, dig, string
 
 GEMINI_MODEL = r"/v1(?:alpha|beta)?/models/(?P<model>\w[\w.@-]*)"
 HOLDERS = {"messages", "input", "contents", "content", "parts", "output", "source", "fileData", "file_data"}
