@@ -1,11 +1,13 @@
 """Isolation: where agents, checks and setup run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from doclift.errors import InputError
 from doclift.sandbox.base import Box, Command, Finished, Layer, Sandbox, SandboxError, Written
 from doclift.sandbox.bwrap import BwrapSandbox
+from doclift.sandbox.container import ContainerSandbox
+from doclift.sandbox.dockerfile import dockerfile_text
 from doclift.sandbox.folders import discard
 from doclift.sandbox.process import ProcessSandbox
 from doclift.spec.experiment import SandboxSpec
@@ -19,8 +21,15 @@ __all__ = [
     "SandboxError",
     "Written",
     "discard",
+    "dockerfile_text",
     "make_sandbox",
 ]
+
+KINDS: dict[str, Callable[[SandboxSpec, Path, Sequence[Path], Path], Sandbox]] = {
+    "bwrap": BwrapSandbox,
+    "container": ContainerSandbox,
+    "process": ProcessSandbox,
+}
 
 
 def make_sandbox(spec: SandboxSpec, *, folder: Path, private: Sequence[Path], scratch: Path) -> Sandbox:
@@ -28,12 +37,10 @@ def make_sandbox(spec: SandboxSpec, *, folder: Path, private: Sequence[Path], sc
 
     Relative paths start at `folder`. Nothing in `private` is visible inside. Boxes live in `scratch`.
     """
-    kinds = {"bwrap": BwrapSandbox, "process": ProcessSandbox}
     try:
         scratch.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         mend = "Set DOCLIFT_CACHE to a folder that you can write to."
         raise InputError(f"cannot be made ({error.strerror})", mend, file=scratch) from None
     hidden = [path.resolve() for path in (*private, scratch)]
-    sandbox: Sandbox = kinds[spec.kind](spec, folder.absolute(), hidden, scratch.resolve())
-    return sandbox
+    return KINDS[spec.kind](spec, folder.absolute(), hidden, scratch.resolve())

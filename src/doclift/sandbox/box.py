@@ -1,7 +1,6 @@
 """What the boxes of all sandboxes share."""
 
 import os
-import shutil
 import socket
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,29 +10,28 @@ from pathlib import Path
 from typing import Self
 
 from doclift.git import File
-from doclift.limits import MIB
 from doclift.sandbox import folders
-from doclift.sandbox.base import Command, Finished, Layer, SandboxError, Written
+from doclift.sandbox.base import Command, Finished, Layer, Written
 from doclift.sandbox.copies import copy_layers
 from doclift.sandbox.folders import Owner, blaming_the_sandbox, make_folder, parts_below
 from doclift.sandbox.forward import Forwarder
+from doclift.sandbox.network import certificate_variables, host_certificates
+from doclift.sandbox.resources import DiskGuard
 from doclift.sandbox.script import service_log, start_script
 from doclift.sandbox.watch import Launcher, Watch
 
 WORKSPACE, HOME, EXCHANGE, CONTROL = "/workspace", "/home/agent", "/run/exchange", "/run/control"
 AGENT_ID = 65432  # in a range that distributions give to no account
 FIRST_PORT = 28400
-DISK_BYTES = 16384 * MIB  # what one box may write
-RESERVE_BYTES = 128 * MIB  # left free, so that the run can still be recorded
+INSIDE = Path(__file__).with_name("inside")
 
 
-def accounts(user: int, group: int) -> dict[str, str]:
-    """The files of /etc that name the one user."""
-    shell = "/bin/bash"
+def etc_files(user: int, group: int) -> dict[str, bytes]:
+    """The files of /etc that would otherwise tell of the host."""
     return {
-        "passwd": f"root:x:0:0::/root:/bin/sh\nagent:x:{user}:{group}::{HOME}:{shell}\n"
-        "nobody:x:65534:65534::/:/bin/false\n",
-        "group": f"root:x:0:\nagent:x:{group}:\nnogroup:x:65534:\n",
+        "passwd": b"root:x:0:0::/root:/bin/sh\nagent:x:%d:%d::%s:/bin/bash\n" % (user, group, HOME.encode()),
+        "group": b"root:x:0:\nagent:x:%d:\n" % group,
+        "hosts": b"127.0.0.1 localhost sandbox\n::1 localhost\n",
     }
 
 
@@ -50,9 +48,9 @@ class FolderBox:
         self.host_workspace, self.host_home = self.root / "workspace", self.root / "home"
         self.host_exchange, self.host_control = self.root / "exchange", self.root / "control"
         self.online = False
+        self.certificates: dict[str, str] = {}
         self.exposed: list[Path] = []
         self.forwarder = Forwarder()
-        self.free_when_measured = 0
 
     @contextmanager
     def fresh(self, workspace: Sequence[Layer], home: Sequence[Layer]) -> Iterator[Self]:
@@ -71,6 +69,9 @@ class FolderBox:
                 for folder in (workspace, home):
                     folder.mkdir(parents=True, exist_ok=True)
                     folders.give(folder, self.owner)
+                if bundle := host_certificates():
+                    self.hand_in("certificates.pem", bundle.read_bytes())
+                    self.certificates = certificate_variables(f"{self.control}/certificates.pem")
             yield self
 
     @contextmanager
@@ -79,7 +80,6 @@ class FolderBox:
             with blaming_the_sandbox("make a box"):
                 make_folder(self.host_exchange, self.owner)
                 make_folder(self.host_control)
-                self.free_when_measured = shutil.disk_usage(self.root).free
             yield
         finally:
             self.forwarder.close()
@@ -124,10 +124,11 @@ class FolderBox:
     def run(self, command: Command) -> Finished:
         with blaming_the_sandbox("run a command"):
             self._write_script(command)
-            watch = Watch(self.launch(), command, self.trouble)
+            disk = DiskGuard(self.root)
+            watch = Watch(self.launch(), command, disk.breach)
             finished = watch.finish()
             if not watch.breach:
-                self._require_space(shutil.disk_usage(self.root).free)
+                disk.require_space()
         if finished.how == "service-failed":
             return replace(finished, stderr=self._service_report(command, int(watch.stage or 0)))
         return finished
@@ -142,6 +143,10 @@ class FolderBox:
     def limits(self) -> Sequence[str]:
         raise NotImplementedError
 
+    def hand_in(self, name: str, data: bytes) -> None:
+        """Write a file to the control folder, which commands can only read."""
+        folders.lay_file(self.host_control, [name], File(data), None)
+
     def variables(self, path: Sequence[str]) -> dict[str, str]:
         """What every box sets. What setup installed comes first on PATH."""
         installed = [f"{self.workspace}/{name}" for name in (".venv/bin", "node_modules/.bin")]
@@ -154,30 +159,15 @@ class FolderBox:
             # The toolchains are not ours to change, so installers write to HOME.
             "PIP_BREAK_SYSTEM_PACKAGES": "1",
             "NPM_CONFIG_PREFIX": f"{self.home}/.local",
+            **self.certificates,
         }
-
-    def trouble(self) -> str | None:
-        """The box is measured only when the disk has lost much, or is nearly full."""
-        free = shutil.disk_usage(self.root).free
-        if free >= 2 * RESERVE_BYTES and self.free_when_measured - free < DISK_BYTES // 8:
-            return None
-        self.free_when_measured = free
-        used = sum(found.st_blocks * 512 for _, found in folders.walk(self.root))
-        if used > DISK_BYTES:
-            return f"the command wrote more than {DISK_BYTES // MIB} MiB"
-        # The box that filled the disk goes first, and its space may save the others.
-        self._require_space(free - min(used, RESERVE_BYTES))
-        return None
-
-    def _require_space(self, free: int) -> None:
-        if free < RESERVE_BYTES:
-            raise SandboxError(f"the disk that holds {self.root.parent} is full")
 
     def _write_script(self, command: Command) -> None:
         places = {"workspace": self.workspace, "control": self.control, "logs": self.exchange}
         script = start_script(command, self.environment(), self.limits(), **places)
-        for name, data in (("start", script), ("stdin", command.stdin)):
-            folders.lay_file(self.host_control, [name], File(data), None)
+        self.hand_in("start", script)
+        if command.stdin:
+            self.hand_in("stdin", command.stdin)
 
     def _service_report(self, command: Command, number: int) -> bytes:
         logs = (self.get(f"{self.exchange}/{service_log(number)}{end}") or b"" for end in ("", ".ready"))

@@ -75,10 +75,9 @@ def installation(program: Path) -> Path:
         return prefix
     if "Cellar" in program.parts:
         return Path(*program.parts[: program.parts.index("Cellar")])
-    if program.parent.name == "bin" and any(exists(prefix / name) for name in ("lib", "pkg", "Cellar")):
-        if any(exists(program.with_name(name)) for name in RUNTIMES):
-            return prefix
-    return program
+    has_runtime = program.parent.name == "bin" and any(exists(program.with_name(name)) for name in RUNTIMES)
+    has_libraries = any(exists(prefix / name) for name in ("lib", "pkg", "Cellar"))
+    return prefix if has_runtime and has_libraries else program
 
 
 def interpreter(program: Path) -> str | None:

@@ -10,14 +10,12 @@ from pathlib import Path
 from doclift.files import digest
 from doclift.sandbox import script
 from doclift.sandbox.base import Box, Layer
-from doclift.sandbox.box import FolderBox
+from doclift.sandbox.box import INSIDE, FolderBox
 from doclift.sandbox.folders import discard, make_folder
-from doclift.sandbox.network import certificate_variables, host_certificates
+from doclift.sandbox.resources import MemoryGuard
 from doclift.sandbox.toolchains import Toolchains
 from doclift.sandbox.watch import Launcher
 from doclift.spec.experiment import SandboxSpec
-
-KEEPER = Path(__file__).with_name("inside") / "keeper.py"
 
 
 class ProcessSandbox:
@@ -58,26 +56,29 @@ class ProcessBox(FolderBox):
         return self.expose_on_host(socket)
 
     def environment(self) -> Mapping[str, str]:
-        # Nothing makes the host's toolchains read-only here, so pip is told to leave them alone.
-        variables = self.variables(self.sandbox.tools.host_path) | self.sandbox.tools.variables
-        variables["TMPDIR"] = str(self.temporary)
-        if bundle := host_certificates():
-            variables |= certificate_variables(str(bundle))
-        return variables
+        tools = self.sandbox.tools
+        return self.variables(tools.host_path) | tools.variables | {"TMPDIR": str(self.temporary)}
 
     def limits(self) -> Sequence[str]:
-        # A limit on processes would count all that the user runs.
-        return script.limits(memory_mb=self.sandbox.spec.memory_mb, processes=None)
+        return script.limits()  # a limit on processes would count all that the user runs
 
     def launch(self) -> Launcher:
         discard(self.temporary)
         make_folder(self.temporary)
-        return Keeper([sys.executable, "-I", "-S", str(KEEPER), f"{self.control}/start"], env={}, cwd="/")
+        return Keeper(f"{self.control}/start", self.sandbox.spec)
 
 
 class Keeper(Launcher):
+    def __init__(self, start: str, spec: SandboxSpec) -> None:
+        super().__init__([sys.executable, "-IS", str(INSIDE / "keeper.py"), start], env={}, cwd="/")
+        self.memory = MemoryGuard(self.process.pid, spec.memory_mb)
+
+    def tick(self) -> None:
+        self.memory.enforce()
+
     def end(self) -> None:
-        self.stdin.close()
+        assert self.process.stdin
+        self.process.stdin.close()
         try:
             self.process.wait(10)
         except subprocess.TimeoutExpired:

@@ -8,20 +8,19 @@ import os
 from collections.abc import Mapping, Sequence
 from shlex import join, quote
 
-from doclift.limits import MIB
 from doclift.sandbox.base import Command
+from doclift.sandbox.resources import FILE_BYTES
 from doclift.spec.experiment import ServiceSpec
 
 MARK = "doclift-stage:"
 RUNNING = "running"
-FILE_BYTES = 8192 * MIB
 
 
-def limits(*, memory_mb: int | None, processes: int | None) -> list[str]:
+def limits(*, processes: int | None = None, data_mb: int | None = None) -> list[str]:
     """Lines that bind the command and all that it starts. A lower limit of the host's stays."""
     lines = ["ulimit -c 0", f"ulimit -f {FILE_BYTES // 512}", "echo 1000 >/proc/self/oom_score_adj"]
-    if memory_mb:
-        lines.append(f"ulimit -d {memory_mb * 1024}")  # a limit on address space would break Node
+    if data_mb:
+        lines.append(f"ulimit -d {data_mb * 1024}")  # a limit on address space would break Node
     if processes:
         lines.append(f"ulimit -u {processes} || ulimit -p {processes}")  # bash, dash
     return [f"{{ {line}; }} 2>/dev/null" for line in lines]

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from doclift.errors import InputError
@@ -21,8 +22,30 @@ TAKEN = tuple(map(Path, (WORKSPACE, HOME, EXCHANGE, CONTROL, "/proc", "/dev")))
 Entries = dict[Path, list[str]]
 
 
-def host_view(tools: Toolchains) -> tuple[list[str], list[str]]:
-    """The flags, and the masks among them, which are to be made read-only at the end."""
+@dataclass(frozen=True)
+class View:
+    flags: list[str]
+    masks: list[str]  # empty folders that hide the host's, to be made read-only last
+    replaced: dict[str, bytes]  # files of the host that have other content inside
+    path: list[str]
+    variables: dict[str, str]
+    present: dict[Path, bool]
+
+    def is_stale(self) -> bool:
+        """Whether something to hide, such as the run folder, has appeared or gone."""
+        return any(exists(path) != present for path, present in self.present.items())
+
+
+def look(tools: Toolchains) -> View:
+    below_mounts = [path for path in tools.private if within(path, [*SYSTEM, *tools.roots])]
+    present = {path: exists(path) for path in below_mounts}
+    entries = _entries(tools)
+    masks = [str(path) for path, flags in entries.items() if "--tmpfs" in flags]
+    flags = list(_in_order(entries))
+    return View(flags, masks, _open_venvs(tools), tools.visible_path(), tools.variables, present)
+
+
+def _entries(tools: Toolchains) -> Entries:
     shown = [*(path for path in SYSTEM if path.is_dir() and not path.is_symlink()), *_etc()]
     shown += [root for root in tools.roots if not _collides(root)]
     entries: Entries = {path: ["--ro-bind", str(path), str(path)] for path in shown}
@@ -34,15 +57,15 @@ def host_view(tools: Toolchains) -> tuple[list[str], list[str]]:
     for path, target in links.items():
         if not _is_bound(path, entries) and not _collides(path):
             entries[path] = ["--symlink", target, str(path)]
-    return list(_in_order(entries)), [str(path) for path, flags in entries.items() if "--tmpfs" in flags]
+    return entries
 
 
-def open_venvs(tools: Toolchains) -> dict[str, str]:
+def _open_venvs(tools: Toolchains) -> dict[str, bytes]:
     """A `pyvenv.cfg` for each read-only environment on PATH, with which `pip install` can write to HOME."""
-    venvs = {Path(entry).parent.resolve() for entry in tools.host_path}
-    files = [venv / "pyvenv.cfg" for venv in venvs if venv in tools.roots and is_venv(venv)]
-    closed = re.compile(r"^(include-system-site-packages *= *)false", re.M)
-    return {str(f): closed.sub(r"\1true", f.read_text(errors="replace")) for f in files if not _collides(f)}
+    venvs = {Path(entry).parent.resolve() for entry in tools.host_path}.intersection(tools.roots)
+    files = [venv / "pyvenv.cfg" for venv in sorted(venvs) if is_venv(venv) and not _collides(venv)]
+    closed = re.compile(rb"^(include-system-site-packages *= *)false", re.M)
+    return {str(file): closed.sub(rb"\1true", file.read_bytes()) for file in files}
 
 
 def require_usable(path: Path, key: str | None = None) -> None:

@@ -7,14 +7,14 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from subprocess import PIPE
 from typing import Any, Literal
 
 from doclift.limits import MIB, OUTPUT_BYTES
 from doclift.sandbox.base import Command, Finished, SandboxError
 from doclift.sandbox.script import MARK, RUNNING
 
-START_SECONDS = 120
+START_SECONDS = 600  # rootless Podman may first have to copy a large image
 TICK_SECONDS = 0.1
 GAP = b"\n[... output left out ...]\n"
 STAGE = re.compile(MARK.encode() + rb"(\w+)\n")
@@ -25,15 +25,19 @@ How = Literal["exited", "timed-out", "stopped"]
 class Launcher:
     """The host's process behind one command, in a session of its own, out of the reach of Ctrl-C."""
 
-    def __init__(self, argv: Sequence[str], **settings: Any) -> None:
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        self.process = subprocess.Popen(argv, bufsize=0, start_new_session=True, **pipes, **settings)
-        assert self.process.stdin and self.process.stdout and self.process.stderr
-        self.stdin, self.stdout, self.stderr = self.process.stdin, self.process.stdout, self.process.stderr
+    def __init__(self, argv: Sequence[str], *, stdin: int = PIPE, **settings: Any) -> None:
+        self.process: subprocess.Popen[bytes] = subprocess.Popen(
+            argv, bufsize=0, start_new_session=True, stdin=stdin, stdout=PIPE, stderr=PIPE, **settings
+        )
+        assert self.process.stdout and self.process.stderr
+        self.stdout, self.stderr = self.process.stdout, self.process.stderr
 
     def unwrap(self, chunk: bytes) -> bytes:
         """The command's share of what the process printed."""
         return chunk
+
+    def tick(self) -> None:
+        """Called about ten times a second."""
 
     def end(self) -> None:
         """Return once everything that the command started is dead."""
@@ -64,8 +68,8 @@ class Watch:
                 self.launcher.end()
             self._drain()
         finally:
-            for pipe in (self.launcher.stdin, self.launcher.stdout, self.launcher.stderr):
-                pipe.close()
+            self.launcher.stdout.close()
+            self.launcher.stderr.close()
         return self._result(how, seconds)
 
     def _wait(self) -> How:
@@ -115,6 +119,7 @@ class Watch:
             return "timed-out"
         if self.stage == RUNNING and self.command.should_stop and self.command.should_stop(self.stdout):
             return "stopped"
+        self.launcher.tick()
         self.breach = self.trouble()
         return "exited" if self.breach else None
 
@@ -149,8 +154,7 @@ def _signal_exit(process: subprocess.Popen[bytes]) -> int:
     readable, writable = os.pipe()
 
     def wait() -> None:
-        with suppress(OSError):
-            process.wait()
+        process.wait()
         os.close(writable)
 
     threading.Thread(target=wait, daemon=True).start()

@@ -1,4 +1,5 @@
-# ruff: noqa: PTH  (pathlib would double the time that this takes to start)
+# Importing pathlib would slow every command.
+# ruff: noqa: PTH123, PTH208
 """Runs a script for the process sandbox, then kills all that it started.
 
 It also kills them when its standard input closes, as it does when doclift dies.

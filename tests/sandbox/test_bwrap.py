@@ -1,0 +1,219 @@
+"""What the bwrap sandbox shows of the host, and when it falls back or refuses."""
+
+import os
+import platform
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.sandboxes import layer, once, output, run, sandbox_in, write
+
+from doclift.errors import InputError
+from doclift.sandbox import Command, Layer, SandboxError
+from doclift.sandbox.resources import descendants
+from doclift.spec.experiment import ServiceSpec
+
+
+def script(path, body):
+    return write(path, f"#!/bin/sh\n{body}\n", 0o755)
+
+
+def link(path, target):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(target)
+
+
+@pytest.fixture
+def on_path(monkeypatch):
+    return lambda *folders: monkeypatch.setenv("PATH", ":".join(map(str, [*folders, "/usr/bin", "/bin"])))
+
+
+def readable(sandbox, *paths):
+    return once(sandbox, f"cat {' '.join(map(str, paths))} 2>/dev/null; true")
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "opencode", "pi"])
+def test_the_real_agents_start(name, tmp_path):
+    sandbox = sandbox_in(tmp_path)
+    with sandbox.open([]) as box:
+        finished = box.run(Command([sandbox.find_program(name), "--version"], 120))
+    assert finished.status == 0 and finished.stdout.count(b".") >= 2, finished
+
+
+def test_toolchains_in_home_are_mounted_without_their_credentials(tmp_path, user_folders, on_path):
+    home, node = user_folders, user_folders / ".nvm/versions/node/v22"
+    script(node / "bin/node", f"cat {node}/lib/data")
+    script(home / ".cargo/bin/rustup", 'cat "$RUSTUP_HOME/toolchains/stable"')
+    link(home / ".cargo/bin/cargo", "rustup")
+    script(home / ".local/bin/uv", "echo uv")
+    script(home / "conda/bin/conda", "echo conda")
+    script(home / "brew/Cellar/go/1/bin/go", f"cat {home}/brew/lib/data")
+    link(home / "brew/bin/go", "../Cellar/go/1/bin/go")
+    for name, text in {
+        node / "lib/data": "node",
+        ".rustup/toolchains/stable": "cargo",
+        "brew/lib/data": "go",
+    }.items():
+        write(home / name, text + "\n")
+    (home / "conda/conda-meta").mkdir()
+    names = ".cargo/credentials.toml .local/share/key .local/bin/mine .npmrc conda/.condarc brew/var/db"
+    secrets = [write(home / name, "secret") for name in (*names.split(), node / "etc/npmrc")]
+    on_path(node / "bin", *(home / name / "bin" for name in (".cargo", ".local", "conda", "brew")))
+    sandbox = sandbox_in(tmp_path)
+    assert once(sandbox, "node; cargo; uv; conda; go").split() == ["node", "cargo", "uv", "conda", "go"]
+    assert readable(sandbox, *secrets) == ""
+    assert node in sandbox.mounted
+
+
+def test_pyenv_gives_the_projects_version(tmp_path, user_folders, on_path):
+    root = user_folders / ".pyenv"
+    script(root / "libexec/pyenv", "echo shim")
+    link(root / "bin/pyenv", "../libexec/pyenv")
+    script(root / "shims/python3.9", f"exec {root}/libexec/pyenv")
+    for version in ("3.11.7", "3.12.9", "3.12.10"):
+        script(root / f"versions/{version}/bin/python", f"echo {version}")
+    write(root / "version", "3.11.7\n")
+    on_path(root / "shims")
+    assert once(sandbox_in(tmp_path), "python; python3.9") == "3.11.7\nshim\n"
+    write(tmp_path / ".python-version", "3.12\r\n")
+    assert once(sandbox_in(tmp_path), "python") == "3.12.10\n"
+
+
+def test_agents_are_found_however_they_were_installed(tmp_path, user_folders, on_path):
+    local, tool = user_folders / ".local", user_folders / ".local/share/uv/tools/aider"
+    link(local / "bin/native", script(local / "share/native/versions/1.0", "echo native"))
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tool], check=True)
+    write(next(tool.glob("lib/*/site-packages")) / "aider.py", "print('venv')")
+    link(local / "bin/aider", write(tool / "bin/aider", f"#!{tool}/bin/python\nimport aider", 0o755))
+    script(local / "lib/node_modules/a/cli", f"cat {local}/lib/node_modules/a-linux/code")
+    write(local / "lib/node_modules/a-linux/code", "npm\n")
+    link(local / "bin/from-npm", "../lib/node_modules/a/cli")
+    secret = write(local / "share/opencode/auth.json", "secret")
+    on_path(local / "bin")
+    sandbox = sandbox_in(tmp_path)
+    programs = [sandbox.find_program(name) for name in ("native", "aider", "from-npm")]
+    assert once(sandbox, "; ".join(programs)).split() == ["native", "venv", "npm"]
+    assert readable(sandbox, secret) == ""
+
+
+@pytest.mark.parametrize("kind", ["bwrap", "process"])
+@pytest.mark.parametrize("place", ["repo/.venv", "venvs/project"])
+def test_a_venv_does_not_bring_in_the_checkout(kind, place, tmp_path, on_path):
+    write(tmp_path / "repo/src/fixed.py", "")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / place], check=True)
+    write(next((tmp_path / place).glob("lib/*/site-packages")) / "project.pth", f"{tmp_path}/repo/src\n")
+    on_path(tmp_path / place / "bin")
+    with sandbox_in(tmp_path, [tmp_path / "repo"], kind=kind).open([]) as box:
+        assert b"ModuleNotFoundError" in run(box, "python3 -c 'import fixed'").stderr
+
+
+def test_private_paths_are_masked_inside_a_toolchain(tmp_path, on_path):
+    prefix = tmp_path / "prefix"
+    script(prefix / "bin/node", "")
+    files = [write(prefix / name, name) for name in ("lib/shown", "src/app/fix", "experiment.toml")]
+    on_path(prefix / "bin")
+    sandbox = sandbox_in(tmp_path, [prefix / "src/app", prefix / "experiment.toml", prefix / "runs"])
+    assert readable(sandbox, *files, write(prefix / "runs/later", "later")) == "lib/shown"
+
+
+def test_mounts_are_read_only_and_may_lie_in_the_repository(tmp_path):
+    data, fix = write(tmp_path / "repo/data/a", "data", 0o666), write(tmp_path / "repo/fix", "fix")
+    sandbox = sandbox_in(tmp_path, [tmp_path / "repo"], mounts=["repo/data"])
+    assert once(sandbox, f"echo no >{data}; cat {data} {fix}; true") == "data"
+
+
+@pytest.mark.parametrize(
+    ("mount", "cause"),
+    [
+        ("repo", "would show"),
+        ("..", "would show"),
+        ("~", "would show"),
+        ("alias", "would show"),
+        ("no", "not exist"),
+    ],
+)
+def test_mounts_that_would_show_too_much_are_refused(mount, cause, tmp_path):
+    link(tmp_path / "alias", write(tmp_path / "repo/fix", "").parent)
+    with pytest.raises(InputError, match=f"sandbox.mounts: .*{cause}"):
+        sandbox_in(tmp_path, [tmp_path / "repo"], mounts=[mount])
+
+
+def test_without_overlays_the_layers_are_copied(tmp_path, on_path):
+    old = (
+        "#!/usr/bin/python3\nimport os, sys\n"
+        "flags = os.fdopen(int(sys.argv[2]), 'rb').read().split(b'\\0')[:-1]\n"
+        "if b'--overlay-src' in flags: sys.exit('bwrap: Unknown option --overlay-src')\n"
+        f"os.execv({shutil.which('bwrap')!r}, ['bwrap', *flags, *sys.argv[3:]])"
+    )
+    on_path(write(tmp_path / "old/bwrap", old, 0o755).parent)
+    sandbox = sandbox_in(tmp_path)
+    with sandbox.open([layer(sandbox, tmp_path / "base", {"a": "1"})]) as box:
+        assert output(box, "cat a") == "1" and not box.written().overlay
+
+
+def test_an_overlay_holds_only_what_was_written(tmp_path):
+    sandbox = sandbox_in(tmp_path)
+    with sandbox.open([layer(sandbox, tmp_path / "base", {"a": "", "b": ""})]) as box:
+        output(box, "rm b; touch c")
+        assert box.written().overlay
+        assert sorted(path.name for path in box.written().root.iterdir()) == ["b", "c"]
+        assert (box.written().root / "b").is_char_device()
+
+
+def test_a_sandbox_that_cannot_work_is_refused_with_a_mend(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(InputError, match="apt install bubblewrap"):
+        sandbox_in(tmp_path)
+    script(tmp_path / "bwrap", "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
+    with pytest.raises(InputError, match=r"(?s)uid map: Permission denied.*user namespaces"):
+        sandbox_in(tmp_path)
+    monkeypatch.setattr(platform, "system", lambda: "Darwin")
+    with pytest.raises(InputError, match='kind = "container"'):
+        sandbox_in(tmp_path)
+
+
+def test_bubblewrap_dying_is_not_the_commands_failure(tmp_path):
+    def kill_bubblewrap(_):
+        ours = [pid for pid in descendants(os.getpid()) if Path(f"/proc/{pid}/comm").read_text() == "bwrap\n"]
+        os.kill(ours[0], 9)
+
+    with sandbox_in(tmp_path).open([]) as box, pytest.raises(SandboxError, match="died"):
+        run(box, "sleep 60", should_stop=kill_bubblewrap)
+
+
+def test_a_command_that_kills_every_process_keeps_its_socket(tmp_path):
+    with socket.socket(socket.AF_UNIX) as server, sandbox_in(tmp_path).open([]) as box:
+        server.bind(str(tmp_path / "s"))
+        server.listen()
+        port = box.expose(tmp_path / "s").rpartition(":")[2]
+        output(
+            box, f"[ $$ = 2 ] && kill -KILL -1; bash -c 'echo hello >/dev/tcp/127.0.0.1/{port}'; sleep 0.1"
+        )
+        with server.accept()[0] as client:
+            assert client.recv(9) == b"hello\n"
+
+
+@pytest.mark.parametrize("kind", ["bwrap", "process"])
+def test_a_venv_and_an_editable_install_from_setup_follow_the_workspace(kind, tmp_path):
+    sandbox = sandbox_in(tmp_path, kind=kind)
+    setup = "python3 -m venv --without-pip .venv; mkdir src; for s in .venv/lib/*/*; do echo $PWD/src >$s/e.pth; done"
+    with sandbox.open_for_setup(tmp_path / "w", tmp_path / "h") as box:
+        output(box, f"{setup}; echo 'print(1)' >src/m.py")
+        built = Layer(tmp_path / "w", built_at=box.workspace)
+    with sandbox.open([built]) as box:
+        assert output(box, "echo 'print(22)' >src/m.py; python -c 'import m'") == "22\n"
+
+
+def test_postgresql_is_fresh_for_each_command(tmp_path):
+    programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
+    database = ServiceSpec(
+        start=f"{programs}/initdb --no-sync -A trust /tmp/db && {programs}/postgres -D /tmp/db -k /tmp -F",
+        ready=f"{programs}/pg_isready -h 127.0.0.1",
+        env={"DATABASE_URL": "postgresql://127.0.0.1/postgres"},
+    )
+    ask = f"{programs}/psql -qAt $DATABASE_URL -c 'create table t as select 42' -c 'table t'"
+    with sandbox_in(tmp_path).open([]) as box:
+        assert [output(box, ask, services={"db": database}) for _ in range(2)] == ["42\n", "42\n"]

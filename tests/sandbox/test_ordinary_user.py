@@ -1,0 +1,27 @@
+"""Root runs the tests of this folder once more, as an ordinary user."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from support.users import doclift_as_user, run_as_user
+
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="every test already runs as an ordinary user")
+SELECTIONS = {
+    "bubblewrap": "(bwrap and not (bwrap_copy or real_agents)) or codex or (mess and not podman)",
+    "containers": "podman or test_containers",
+}
+
+
+@pytest.mark.parametrize("name", SELECTIONS)
+def test_an_ordinary_user(name, tmp_path):
+    argv = [sys.executable, "-m", "pytest", "-q", "--tb=short", f"--basetemp={tmp_path / 't'}"]
+    done = run_as_user([*argv, Path(__file__).parent, "-k", SELECTIONS[name]], cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert re.search(r"^\d\d+ passed, \d+ deselected", done.stdout, re.M), done.stdout
+
+
+def test_the_command_line_starts(tmp_path):
+    assert "Usage" in doclift_as_user("--help", cwd=tmp_path).stdout
