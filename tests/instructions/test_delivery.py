@@ -75,8 +75,9 @@ def test_only_the_first_request_of_the_main_thread_is_the_start():
 
 
 def test_stripped_comments_and_expanded_imports_leave_a_file_whole():
-    text = "---\ntitle: A long title for a short file\n---\n<!-- A note\nfor people -->\nSee @a.md for more.\n\nBe brief.\n"
-    shown = f"See <!-- Imported from: a.md -->\n{NOTICE}<!-- End of import from: a.md --> for more.\n\nBe brief.\n"
+    text = "---\ntitle: A long title for a short file\n---\n"
+    text += "<!-- A note\nfor people -->\nSee @a.md for more.\n\nBe brief.\n"
+    shown = f"See <!-- Imported from: a.md -->\n{NOTICE}<!-- End of import --> for more.\n\nBe brief.\n"
     assert delivered({"GEMINI.md": text, "a.md": NOTICE}, conversation(shown)) == {
         "GEMINI.md": ("start", True, [6, 8]),
         "a.md": ("start", True, [1]),

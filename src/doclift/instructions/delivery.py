@@ -87,7 +87,7 @@ class DeliveryIndex:
         return [self._delivery(path, arrived[path], path in at_start) for path in sorted(arrived)]
 
     def _sources(self, shown: Shown, keys: set[str], quoted: set[str]) -> Iterator[str]:
-        """The files that a text came from. The likeliest is taken first, and explains the phrases it shares."""
+        """The files that a text came from. The likeliest goes first, and explains the phrases it shares."""
         named = self._named(shown)
         signs = keys - shown.echoes - quoted
         own = Counter[str]()

@@ -12,7 +12,7 @@ class RemovedText:
     """The distinctive lines of some files, less those that the arm still has."""
 
     def __init__(self, before: Mapping[str, str], kept: Iterable[str] = ()) -> None:
-        """`before` maps each removed or edited file to its former text. Lines in any `kept` text are no leak."""
+        """`before` maps removed or edited files to their former text. A line in a `kept` text is no leak."""
         self._lines: dict[str, Leak] = {}
         for path, text in before.items():
             lines = text.split("\n")

@@ -17,6 +17,7 @@ class Project:
     def __init__(self, tree: Tree, above: Sequence[str] = ()) -> None:
         """`above` names the instruction files in the folders that hold the tree, such as ../CLAUDE.md."""
         self.tree, self.above = tree, above
+        self._resolutions: dict[str, str | None] = {}
         self._data: dict[str, bytes] = {}
         self._documents: dict[str, Document] = {}
 
@@ -53,18 +54,25 @@ class Project:
 
     def real(self, path: str) -> str | None:
         """The file that a path leads to, if there is one."""
-        if path in self.tree.paths and not self.tree.is_link(path):
-            return path
-        target = resolve(self.tree, path)
+        target = self._resolved(path)
         return target if target is not None and target in self.tree.paths else None
+
+    def _resolved(self, path: str) -> str | None:
+        if path not in self._resolutions:
+            # Most paths pass through no link, and a link is itself one of the tree's paths.
+            plain = "./" not in path and not any(folder in self.tree.paths for folder in parents(path))
+            self._resolutions[path] = (
+                path if plain and not self.tree.is_link(path) else resolve(self.tree, path)
+            )
+        return self._resolutions[path]
 
     def exists(self, path: str) -> bool:
         """Whether a path leads to a file or a folder."""
-        return path in self.folders or bool(self.real(path)) or resolve(self.tree, path) in self.folders
+        return path in self.folders or bool(self.real(path)) or self._resolved(path) in self.folders
 
     def route(self, path: str) -> list[str]:
         """Every link on the way to a file, and then the file."""
-        if path in self.tree.paths and not self.tree.is_link(path):
+        if self.real(path) == path:
             return [path]
         watched = _WatchedTree(self.tree)
         target = resolve(watched, path)

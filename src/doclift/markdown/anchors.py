@@ -7,12 +7,16 @@ from unicodedata import category, normalize
 
 from doclift.markdown.document import Document
 
+# Each pattern starts with a plain character, which makes the search many times faster.
 _HEADING = re.compile(
-    r"^[ \t>]*(?:(?:[-*+]|\d+\.) +)?#{1,6}[ \t]+(.*)|^ {0,3}([^\s#].*)\n {0,3}(?:=+|-+)[ \t]*$|<h\d[^<>]*>(.*?)</h\d>",
+    r"\n(?:[ \t>]*+(?:(?:[-*+]|\d+\.) +)?#{1,6}[ \t]+(.*)| {0,3}([^\s#].*+)(?=\n {0,3}(?:=+|-+)[ \t]*$))",
     re.M,
 )
-_EXPLICIT = re.compile(
-    r"""\b(?:id|name)\s*=\s*(?:"([^"]+)"|'([^']+)'|([^\s"'>]+))|\{(?::|/\*)? *#([^\s}]+)|^\((\S+)\)=""", re.M
+_HTML_HEADING = re.compile(r"<h\d[^<>]*>(.{0,500}?)</h\d>")
+_EXPLICIT = (
+    re.compile(r"""=(?:(?<=id=)|(?<=name=))["'{]*((?<=")[^"\n]+|[^\s"'>]+)""", re.I),  # HTML
+    re.compile(r"\{(?::|/\*)? *#([^\s}]+)"),  # attribute lists
+    re.compile(r"\((?<![^\n]\()(\S+)\)="),  # MyST
 )
 _MARKUP = re.compile(
     r"(`+)(.+?)\1|!\[[^\]]*\]\([^)]*\)|\]\([^)]*\)|\]\[[^\]]*\]|</?[A-Za-z][^<>]*>|<!--.*?-->|\b_+([^_]+)_+\b"
@@ -33,10 +37,10 @@ def loose(anchor: str) -> str:
 
 def anchors_of(document: Document) -> set[str]:
     """In lower case. A repeated heading gets -1, -2 and so on."""
-    anchors = {"".join(found).lower() for found in _EXPLICIT.findall(document.text)}
-    seen = Counter[str]()
-    for found in _HEADING.finditer(document.outside_blocks):
-        name = slug(re.sub(r" #+\s*$", "", found[1] or found[2] or found[3] or ""))
+    anchors = {name.lower() for pattern in _EXPLICIT for name in pattern.findall(document.text)}
+    text, seen = f"\n{document.outside_blocks}", Counter[str]()
+    for heading in [*map("".join, _HEADING.findall(text)), *_HTML_HEADING.findall(text)]:
+        name = slug(re.sub(r" #+$", "", heading.rstrip()))
         anchors.add(f"{name}-{seen[name]}" if seen[name] else name)
         seen[name] += 1
     return anchors

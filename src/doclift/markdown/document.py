@@ -5,6 +5,7 @@ markdown-it finds the blocks. It gives no positions inside a block, so spans are
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -14,12 +15,13 @@ from markdown_it.token import Token
 
 HIDDEN = "\0"
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w\"'#-])((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
-_MAYBE_CODE = re.compile(
-    r"^(?:[ \t>*+\d.)-]*(?:```|~~~)|(?:[ >]*|#.*|[-=*_]+ *)\n[ >]*(?:    |\t)|\A(?:    |\t))", re.M
-)
-_FENCED = re.compile(r"( {0,3})(`{3,}+|~{3,}+)([^`\n]*)\n((?:\1.*\n|\n)*?)\1\2 *$", re.M)
+_MAYBE_CODE = re.compile(r"\n(?:[ \t>*+\d.)-]*+(?:```|~~~)|(?:[ >]*+|#.*+|[-=*_]+ *)\n>*(?:    | *\t))")
+_FENCED = re.compile(r"\n(`{3,}+|~{3,}+)([^`\n]*)((?:\n.*+)*?)\n\1 *$", re.M)
+_TOP_LEVEL = re.compile(r"\n(?=\n\S)")  # a blank line and then no indent: no list or quote goes on past it
 _SAME_BLOCK = r"(?:[^\n]|\n(?![ \t]*(?:\n|[-*+|] |#+ |\d+\. )))"
-_SPAN_OR_COMMENT = re.compile(rf"(?<![\\`])(`+)(?!`)({_SAME_BLOCK}{{1,2000}}?)(?<!`)\1(?!`)|<!--[\s\S]*?-->")
+_SPAN_OR_COMMENT = re.compile(
+    rf"`(?<![\\`]`)(`*+)({_SAME_BLOCK}{{1,2000}}?)(?<!`)`\1(?!`)|<!--(?:[^<-]|<(?!!--)|-(?!->))*+-->"
+)
 
 
 class Span(NamedTuple):
@@ -47,17 +49,33 @@ def _language(info: str) -> str:
     return info.strip().partition(" ")[0].lower()
 
 
-def _plain_fences(text: str) -> list[CodeBlock] | None:
-    """The code blocks, twenty times faster than the parser; or `None` where it takes the parser to tell."""
-    blocks, done, line = [], 0, 1
+def parsed_code_blocks(text: str, first_line: int = 1) -> list[CodeBlock]:
+    return [
+        CodeBlock(token.map[0] + first_line, token.map[1] + first_line - 1, _language(token.info))
+        for token in parse_blocks(text)
+        if token.type in ("fence", "code_block") and token.map
+    ]
+
+
+def _code_blocks(body: str) -> Iterator[CodeBlock]:
+    """The parser is slow, so it gets only the stretches where code may be indented or nested."""
+    text, done, line = f"\n\n{body}", 0, -1  # `line` holds the offset `done`
     while found := _MAYBE_CODE.search(text, done):
         fenced = _FENCED.match(text, found.start())
-        if not fenced or fenced[2] in fenced[4]:
-            return None
-        first = line + text.count("\n", done, fenced.start())
-        done, line = fenced.end(), first + fenced[0].count("\n")
-        blocks.append(CodeBlock(first, line, _language(fenced[3])))
-    return blocks
+        if fenced and fenced[1] not in fenced[3]:
+            first = line + text.count("\n", done, fenced.start()) + 1
+            done, line = fenced.end(), first + fenced[3].count("\n") + 1
+            yield CodeBlock(first, line, _language(fenced[2]))
+            continue
+        start = max([done, *(top.start() for top in _TOP_LEVEL.finditer(text, done, found.end()))])
+        end = top.end() if (top := _TOP_LEVEL.search(text, found.end())) else len(text)
+        first = line + text.count("\n", done, start)
+        done, line = end - 1, first + text.count("\n", start, end - 1)
+        blocks = parsed_code_blocks(text[start:end] + "\nend", first)
+        if not top or (blocks and blocks[-1].last > line):  # a fence that is still open
+            yield from parsed_code_blocks(text[start:], first)
+            return
+        yield from blocks
 
 
 def hide(text: str, spans: list[Span]) -> str:
@@ -110,20 +128,8 @@ class Document:
         return "\n" * self.head.count("\n") + self.text[len(self.head) :]
 
     @cached_property
-    def blocks(self) -> list[Token]:
-        return parse_blocks(self.body)
-
-    @cached_property
     def code_blocks(self) -> list[CodeBlock]:
-        plain = _plain_fences(self.body)
-        return self.parsed_code_blocks() if plain is None else plain
-
-    def parsed_code_blocks(self) -> list[CodeBlock]:
-        return [
-            CodeBlock(token.map[0] + 1, token.map[1], _language(token.info))
-            for token in self.blocks
-            if token.type in ("fence", "code_block") and token.map
-        ]
+        return list(_code_blocks(self.body))
 
     @cached_property
     def outside_blocks(self) -> str:
@@ -135,8 +141,8 @@ class Document:
     @cached_property
     def _spans_and_comments(self) -> tuple[list[Span], list[Span]]:
         found = list(_SPAN_OR_COMMENT.finditer(self.outside_blocks))
-        spans = [Span(*match.span(), match[2].strip()) for match in found if match[1]]
-        return spans, [Span(*match.span(), match[0]) for match in found if not match[1]]
+        spans = [Span(*match.span(), match[2].strip()) for match in found if match[2]]
+        return spans, [Span(*match.span(), match[0]) for match in found if not match[2]]
 
     @property
     def code_spans(self) -> list[Span]:

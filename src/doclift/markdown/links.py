@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from doclift.markdown.document import Document
 
-_LABEL = r"(?<!\\)!?\[(?P<label>(?:[^\[\]\\]|\\.|\[[^\[\]]*\])*+)\]"
+_LABEL = r"\[(?<!\\\[)(?P<label>(?:[^\[\]\\]++|\\.|\[[^\[\]]*\])*+)\]"
 _TITLE = r"""(?:\s+(?:"[^"\n]*"|'[^'\n]*'|\([^()\n]*\)))?"""
 _DESTINATION = r"<(?P<angled>[^<>\n]*)>|(?P<to>(?:[^\s()\\]|\\.|\([^\s()]*\))*+)"
 _INLINE = re.compile(rf"{_LABEL}\(\s*(?:{_DESTINATION}){_TITLE}\s*\)")
@@ -52,7 +52,13 @@ def _inline(prose: str, start: int, end: int) -> Iterator[re.Match[str]]:
 
 def _link(document: Document, kind: Literal["inline", "definition", "html"], match: re.Match[str]) -> Link:
     start, end = match.span("to" if match["angled"] is None else "angled")
-    return Link(kind, document.text[start:end], document.line_at(start), match.span(), match.span("label"))
+    return Link(kind, document.text[start:end], document.line_at(start), _span(match), match.span("label"))
+
+
+def _span(match: re.Match[str]) -> tuple[int, int]:
+    """With an image's exclamation mark."""
+    start, end = match.span()
+    return start - (match.string[max(start - 1, 0) : start + 1] == "!["), end
 
 
 def _references(document: Document, definitions: list[Link]) -> Iterator[Link]:
@@ -65,7 +71,7 @@ def _references(document: Document, definitions: list[Link]) -> Iterator[Link]:
         label = match.span("label")
         destination = defined.get(name(match.span("name") if match["name"] else label))
         if destination is not None and label not in taken:
-            yield Link("reference", destination, document.line_at(match.start()), match.span(), label)
+            yield Link("reference", destination, document.line_at(match.start()), _span(match), label)
 
 
 def unlink(text: str, is_target: Callable[[str], bool]) -> str:

@@ -201,7 +201,7 @@ def find_rules(text: str, needle: str) -> list[Rule]:
 
 
 def cut_section(text: str, heading: str) -> str:
-    """The text without the sections of that name and their subsections. With #s, that level is preferred."""
+    """The text without the sections of that name, subsections included. #s prefer a level."""
     outline, heading = _Outline(text), heading.strip()
     level = len(heading) - len(heading.lstrip("#"))
     names = {_squeezed(name).casefold() for name in (heading, heading[level:])}

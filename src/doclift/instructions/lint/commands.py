@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from doclift.instructions.lint.findings import Finding, error_if
-from doclift.instructions.lint.mentions import PLACEHOLDER, code_spans, shell_lines
+from doclift.instructions.lint.mentions import PLACEHOLDER, code_spans, is_asserted, shell_lines
 from doclift.instructions.lint.subject import Subject
 
 _START = r"(?:^|&& |; )(?:[A-Z_]+=\S+ )*"
@@ -111,8 +111,11 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 def _commands(subject: Subject, page: str) -> Iterator[tuple[_Runner, str, int]]:
     document = subject.document(page)
-    for text, line, asserted in [*code_spans(document, _ANY_RUNNER), *shell_lines(document)]:
-        if asserted and "--if-present" not in text and not re.search(r"\bmake (?:sure|an?|the|it) ", text):
+    for mention in [*code_spans(document, _ANY_RUNNER), *shell_lines(document)]:
+        text, line = mention.text, mention.line
+        if not re.search(r"--if-present|\bmake (?:sure|an?|the|it) ", text) and is_asserted(
+            document, mention
+        ):
             for runner in _RUNNERS:
                 names = (found["name"] for found in runner.command.finditer(text))
                 yield from ((runner, name, line) for name in names if not PLACEHOLDER.search(name))

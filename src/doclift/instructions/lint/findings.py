@@ -55,7 +55,7 @@ def is_silenced(finding: Finding, document: Document) -> bool:
 
 
 def _reach(document: Document, offset: int) -> range:
-    """A comment after some text covers its line. One on a line of its own covers the next line or code block."""
+    """A comment after some text covers its line. One that stands alone covers the next line or code block."""
     line = document.line_at(offset)
     if document.text[:offset].rpartition("\n")[2].strip():
         return range(line, line + 1)

@@ -33,7 +33,9 @@ class History:
         commits = "".join(self._fields("rev-list", "--no-merges", f"-{_MOST_COMMITS}", self._revision, "--"))
         flags = ("--name-status", "--no-renames", "--diff-filter=D")
         pending = self._changes(UNCOMMITTED, *flags) if self._with_work_tree else []
-        fields = iter(pending + self._fields("diff-tree", "--stdin", "-r", "-z", *flags, stdin=commits.encode()))
+        fields = iter(
+            pending + self._fields("diff-tree", "--stdin", "-r", "-z", *flags, stdin=commits.encode())
+        )
         removed: dict[str, str] = {}
         commit = UNCOMMITTED
         for field in fields:

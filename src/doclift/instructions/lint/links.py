@@ -22,6 +22,8 @@ _ALWAYS_THERE = re.compile(r"|top|readme|L\d+.*|[/!:].*|.*[=&].*|(?:user-content
 _MAKES_HEADINGS = re.compile(
     r"^ *(?:::: ?[\w.]+\.\w|-+8<-+|import .* from |@include|<<< )|\{[{%]|\{include\}|@include:", re.M
 )
+_LANGUAGE = re.compile(r"/[a-z]{2}(?:[_-][A-Za-z]{2,4})?(?=/|$)")
+_TRANSLATION = re.compile(r"(?:^|/)(?:i18n|l10n|locales?|translations?)/.+/")
 _TEMPLATE = re.compile(r"template", re.I)
 
 
@@ -50,7 +52,11 @@ def _places(subject: Subject, page: str, path: str) -> Iterator[str]:
         folders += [*parents(subject.instructions[page][1]), ""]  # an agent would try these too
     elif subject.in_site(page) and not path.endswith(MARKDOWN):
         folders.append(page.rpartition(".")[0])  # a page is served as a folder
-    places = [joined(folder, path.lstrip("/")) for folder in folders]
+    if subject.builds_pages and subject.in_site(page):
+        folders.append(
+            _LANGUAGE.sub("", folder_of(page), count=1)
+        )  # a translation falls back on the original
+    places = [joined(folder, path.lstrip("/")) for folder in dict.fromkeys(folders)]
     yield from places
     if subject.in_site(page) or path.endswith(".html"):
         yield from (place.removesuffix(".html") + ending for place in places for ending in _ROUTE_ENDINGS)
@@ -76,6 +82,8 @@ def _broken_link(subject: Subject, page: str, link: Link, path: str) -> Iterator
     if is_route or PLACEHOLDER.search(path) or subject.may_appear(place):
         return
     was_there = place in subject.history.removed
+    if _TRANSLATION.search(page) and not was_there:  # a build lays these over the original pages
+        return
     if was_there or is_file or "/" in path:  # a bare word, as in [text](url), is a placeholder
         # A site's plugins and build steps may add files.
         certain = was_there or (not in_site and not path.startswith("/") and is_file)

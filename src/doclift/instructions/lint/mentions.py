@@ -16,22 +16,26 @@ _IN_PROSE = re.compile(
     re.A,
 )
 PLACEHOLDER = re.compile(
-    r"\.\.\.|…|[<>{}$*]|path/to|YYYY|NNN|XX|(?:^|[/_.-])(?:[XN]|[A-Z_]*NAME)(?:[/_.-]|$)|\b(?:[Mm]y|[Yy]our|Some|Foo)[A-Z]"
-    r"|(?i:(?:^|[/_.-])(?:foo|bar|baz|qux|xxx+|xyz|my|your|some|something|specific|whatever)(?:[/_.-]|$))"
+    r"\.\.\.|…|[<>{}$*]|path/to|YYYY|NNN|XX|\b(?:[Mm]y|[Yy]our|Some|Foo)[A-Z]|[_-][xn]/"
+    r"|(?:^|[/_.-])(?:[XN]|[A-Z_]*NAME|(?i:foo|bar|baz|qux|xxx+|xyz|my|your|some|something|specific))"
+    r"(?:[/_.-]|$)"
 )
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?][*_]*\s|[。！？]|\n[ \t>]*(?:\n|[-*+|#] ?|\d+[.)] )")
-_NEGATION = (
-    r"\b(?:never|not|no|don[’']t|avoid|without|instead of|rather than|nicht|kein\w*|nie|jamais|pas|nunca|não|не)\b"
-    r"(?![\w ]{0,16}\b(?:edit|modify|touch|change|skip|forget)\b)"
-)
+
+# Words that take back the claim that a path exists: before it, or anywhere in its sentence.
 _BEFORE = re.compile(
-    rf"{_NEGATION}|\b(?:e\.g|example|such as|like|if|creat\w+|generat\w+|writes?|written|saves?d?|outputs?|produces?"
-    r"|emits?|new|old|former\w*|previous\w*|legacy|used to|was|were|delete|remove|bad|wrong)\b|❌|例|たとえば|旧",
+    r"\b(?:never|not|no|don[’']t|avoid|without|instead of|rather than"
+    r"|nicht|kein\w*|nie|jamais|pas|nunca|não|не)\b"
+    r"(?![\w ]{0,16}\b(?:edit|modify|touch|change|skip|forget)\b)"  # what must not be edited is there
+    r"|\b(?:e\.g|example|such as|like|if|bad|wrong|old|former\w*|previous\w*|legacy|used to|was|were"
+    r"|new|creat\w+|generat\w+|writes?|written|saves?d?|outputs?|produces?|emits?|delete|remove)\b"
+    r"|❌|例|たとえば|旧",
     re.I,
 )
 _ANYWHERE = re.compile(
-    r"\b(?:removed|deleted|renamed|moved|replaced|retired|dropped|deprecated|obsolete|gone|no longer|forbidden"
-    r"|banned|(?:git-?)?ignored|generated|created|optional|branch\w*|upstream|(?:not|n[’']t) exist|if (?:\w+ )?(?:present|exists))\b"
+    r"\b(?:removed|deleted|renamed|moved|replaced|retired|dropped|deprecated|obsolete|gone|no longer"
+    r"|forbidden|banned|(?:git-?)?ignored|generated|created|optional|branch\w*|upstream"
+    r"|(?:that|other|another|separate) repo\w*|if (?:\w+ )?(?:present|exists))\b|(?:not|n[’']t) exist"
     r"|禁止|廃止|削除|しない|使わない|作成|生成|ブランチ|不要|请勿|删除|创建|分支",
     re.I,
 )
@@ -41,17 +45,15 @@ _MAKES_FILES = re.compile(r"\b(?:mkdir|touch|rm|cp|mv|tee|echo|curl|wget|git|gh|
 class Mention(NamedTuple):
     text: str
     line: int
-    asserted: bool  # false where it is an example, forbidden, still to be made, or told of as past
+    span: tuple[int, int] | None = None  # in a sentence, not in a code block
+    in_command: bool = False
 
 
-class MentionedPath(NamedTuple):
-    path: str
-    line: int
-    asserted: bool
-    in_command: bool
-
-
-def is_asserted(document: Document, start: int, end: int) -> bool:
+def is_asserted(document: Document, mention: Mention) -> bool:
+    """False for an example, and for what is forbidden, still to be made, or told of as past."""
+    if not mention.span:
+        return True
+    start, end = mention.span
     prose = document.prose
     before = _SENTENCE_END.split(prose[max(0, start - 400) : start])[-1]
     after = _SENTENCE_END.split(prose[end : end + 400], maxsplit=1)[0]
@@ -67,7 +69,7 @@ def shell_lines(document: Document) -> Iterator[Mention]:
             line = re.sub(r"^\s*[$>] |(?:^|\s)#.*", "", document.lines[number - 1]).strip()
             if re.search(r"<<|\bgit clone\b|\bcd [/~$<\"]|\b(?:init|create|new|mkdir)\b", line):
                 break
-            yield Mention(line, number, asserted=True)
+            yield Mention(line, number)
 
 
 def code_spans(document: Document, wanted: re.Pattern[str]) -> Iterator[Mention]:
@@ -76,31 +78,30 @@ def code_spans(document: Document, wanted: re.Pattern[str]) -> Iterator[Mention]
             "](",
             "][",
         ):  # a link says where it leads
-            yield Mention(text, document.line_at(start), is_asserted(document, start, end))
+            yield Mention(text, document.line_at(start), (start, end))
 
 
-def paths_in_spans(document: Document) -> Iterator[MentionedPath]:
-    for text, line, asserted in code_spans(document, re.compile(r"^\S*[./\\]\S*$")):
-        if path := _as_path(text.replace("\\", "/")):
-            yield MentionedPath(path, line, asserted, in_command=False)
+def paths_in_spans(document: Document) -> Iterator[Mention]:
+    for mention in code_spans(document, re.compile(r"^[^\s./\\]*[./\\]\S*$")):
+        if path := _as_path(mention.text.replace("\\", "/")):
+            yield mention._replace(text=path)
 
 
-def paths_in_commands(document: Document) -> Iterator[MentionedPath]:
-    for text, line, asserted in [*code_spans(document, re.compile(r"^[\w./-]+ .*/")), *shell_lines(document)]:
+def paths_in_commands(document: Document) -> Iterator[Mention]:
+    for text, line, span, _ in [*code_spans(document, re.compile(r"^[\w./-]+ .*/")), *shell_lines(document)]:
         if re.match(r"[\w./]", text) and not _MAKES_FILES.search(text):
             paths = (_as_path(word.strip("\"'")) for word in text.split() if "/" in word)
-            yield from (MentionedPath(path, line, asserted, in_command=True) for path in paths if path)
+            yield from (Mention(path, line, span, in_command=True) for path in paths if path)
 
 
-def paths_in_prose(document: Document, links: list[Link]) -> Iterator[MentionedPath]:
+def paths_in_prose(document: Document, links: list[Link]) -> Iterator[Mention]:
     outermost: list[Span] = []
     for link in links:
         if not outermost or link.span[0] >= outermost[-1].end:
             outermost.append(Span(*link.span, ""))
     for found in _IN_PROSE.finditer(hide(document.prose, outermost)):
         if path := _as_path(found[0]):
-            line, asserted = document.line_at(found.start()), is_asserted(document, *found.span())
-            yield MentionedPath(path, line, asserted, in_command=False)
+            yield Mention(path, document.line_at(found.start()), found.span())
 
 
 def _as_path(word: str) -> str | None:

@@ -7,7 +7,8 @@ from doclift.git.trees import parents
 from doclift.instructions.kinds import folder_of, is_doc, name_of, owner_of
 from doclift.instructions.lint.findings import Finding, error_if
 from doclift.instructions.lint.mentions import (
-    MentionedPath,
+    Mention,
+    is_asserted,
     paths_in_commands,
     paths_in_prose,
     paths_in_spans,
@@ -31,17 +32,17 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 def _in_doc(subject: Subject, page: str) -> Iterator[Finding]:
     """Docs often speak of their readers' projects, so only a file that this project once had is reported."""
-    for path, line, asserted, _ in paths_in_spans(subject.document(page)):
-        whole = joined("", path)
-        if (
-            not asserted
-            or "/" not in whole
-            or not _FILE.search(whole)
-            or _ending_in(subject, whole, folder_of(page))
-        ):
+    document = subject.document(page)
+    for mention in paths_in_spans(document):
+        path = mention.text.removeprefix("./")
+        if path in subject.tree.paths or path[0] == "." or "/" not in path or not _FILE.search(path):
             continue
-        if not subject.exists(whole) and not subject.may_appear(whole) and whole in subject.history.removed:
-            yield Finding(page, line, "stale-path", "warning", path, f"{path} {subject.fate(whole)}")
+        if _ending_in(subject, path, folder_of(page)) or subject.exists(path) or subject.may_appear(path):
+            continue
+        if is_asserted(document, mention) and path in subject.history.removed:
+            yield Finding(
+                page, mention.line, "stale-path", "warning", mention.text, f"{path} {subject.fate(path)}"
+            )
 
 
 def _in_instructions(subject: Subject, page: str) -> Iterator[Finding]:
@@ -50,15 +51,15 @@ def _in_instructions(subject: Subject, page: str) -> Iterator[Finding]:
     bases = list(dict.fromkeys([*parents(seen_at), *parents(page), ""]))
     prose = paths_in_prose(document, subject.links(page))
     for mention in [*paths_in_spans(document), *paths_in_commands(document), *prose]:
-        if not mention.asserted or subject.exists(joined("", mention.path)):
+        if subject.exists(joined("", mention.text)) or not is_asserted(document, mention):
             continue
-        places = [joined(base, mention.path) for base in bases]
+        places = [joined(base, mention.text) for base in bases]
         found = next((place for place in places if subject.exists(place)), None)
         if found is None and nested:
-            found = next(iter(_ending_in(subject, joined("", mention.path), nested)), None)
+            found = next(iter(_ending_in(subject, joined("", mention.text), nested)), None)
         if found is None:
             yield from _missing(subject, page, mention, places)
-        elif nested and found and "/" in mention.path and not mention.in_command:
+        elif nested and found and "/" in mention.text and not mention.in_command:
             yield from _not_from_root(subject, page, mention, found)
 
 
@@ -69,26 +70,26 @@ def _ending_in(subject: Subject, path: str, under: str = "") -> list[str]:
     return [other for other in known if f"/{other}".endswith(f"/{path}") and other.startswith(prefix)]
 
 
-def _not_from_root(subject: Subject, page: str, mention: MentionedPath, found: str) -> Iterator[Finding]:
+def _not_from_root(subject: Subject, page: str, mention: Mention, found: str) -> Iterator[Finding]:
     folder = owner_of(subject.instructions[page][1])
     if (
-        found == joined(folder, mention.path)
-        or len(_ending_in(subject, joined("", mention.path), folder)) == 1
+        found == joined(folder, mention.text)
+        or len(_ending_in(subject, joined("", mention.text), folder)) == 1
     ):
-        right = found + "/" * mention.path.endswith("/")
-        message = f"{mention.path} does not resolve from the root, where agents work; write {right}"
-        yield Finding(page, mention.line, "path-not-from-root", "warning", mention.path, message)
+        right = found + "/" * mention.text.endswith("/")
+        message = f"{mention.text} does not resolve from the root, where agents work; write {right}"
+        yield Finding(page, mention.line, "path-not-from-root", "warning", mention.text, message)
 
 
-def _missing(subject: Subject, page: str, mention: MentionedPath, places: list[str]) -> Iterator[Finding]:
-    path, short = mention.path, joined("", mention.path)
+def _missing(subject: Subject, page: str, mention: Mention, places: list[str]) -> Iterator[Finding]:
+    path, short = mention.text, joined("", mention.text)
     if not (_FILE.search(path) or "/" in path) or any(map(subject.may_appear, {places[0], places[-1]})):
         return
     elsewhere = _ending_in(subject, short) or _as_module(subject, short)
     gone = next((place for place in places if place in subject.history.removed), None)
     if gone and ("/" in short or not elsewhere):
-        certain = (
-            not elsewhere or (subject.history.moved_to(gone) in elsewhere and subject.exists(folder_of(gone)))
+        certain = not elsewhere or (
+            subject.history.moved_to(gone) in elsewhere and subject.exists(folder_of(gone))
         )
         severity = error_if(certain and "/" in short and (_FILE.search(path) or path.endswith("/")))
         yield Finding(page, mention.line, "stale-path", severity, path, f"{path} {subject.fate(gone)}")

@@ -13,7 +13,8 @@ from doclift.instructions.kinds import folder_of, set_apart
 from doclift.instructions.lint.subject import Subject, joined
 
 _TOCTREE = re.compile(
-    r"^( *)\.\. toctree::.*\n((?:\1[ \t]+.*(?:\n|\Z)| *\n)*)|^ *(?:`{3,}|:{3,})\{toctree\}.*\n((?:.*\n)*?) *(?:```|:::)",
+    r"^( *)\.\. toctree::.*\n((?:\1[ \t]+.*(?:\n|\Z)| *\n)*)"
+    r"|^ *(?:`{3,}|:{3,})\{toctree\}.*\n((?:.*\n)*?) *(?:```|:::)",
     re.M,
 )
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[][{}]')

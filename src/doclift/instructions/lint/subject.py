@@ -25,13 +25,16 @@ _RECORD = re.compile(
     r"|archived?|blog|migrat\w+|upgrad\w+|versioned|v\d+|20\d\d-?\d\d(?:-?\d\d)?|\d{3,5})(?:[/_.-]|$)",
     re.I,
 )
+_CHANGELOG = re.compile(r"(?:^|/)(?:(?i:change(?:log|set)s?)|CHANGES|HISTORY|NEWS)[./]")
 _SITE = re.compile(
     r"(?:mkdocs\.ya?ml|zensical\.toml|docs\.json|mint\.json|book\.toml|_config\.ya?ml|_quarto\.yml|hugo\.\w+"
+    r"|(?:_?toc|nav|navigation|sidebars?)\.(?:ya?ml|json)"
     r"|docfx\.json|_sidebar\.md|\.gitbook\.yaml|\.vitepress|\.vuepress|conf\.py"
     r"|(?:docusaurus|astro|next|nuxt|rspress|vocs|source)\.config\.\w+)"
 )
 _PAGE_PLUGINS = re.compile(
-    r"gen-files|i18n|monorepo|multirepo|api-?doc|autoapi|autosummary|sphinx_gallery|def setup\(|^hooks:|^INHERIT",
+    r"gen-files|i18n|monorepo|multirepo|api-?doc|autoapi|autosummary|sphinx_gallery|def setup\("
+    r"|^hooks:|^INHERIT",
     re.M,
 )
 
@@ -71,8 +74,9 @@ class Subject(Project):
 
     @cached_property
     def pages(self) -> list[str]:
-        """The project's own Markdown, without links."""
-        paths = (path for path in self.own_files if path.endswith(MARKDOWN) and not self.tree.is_link(path))
+        """The project's own Markdown, without links and changelogs."""
+        markdown = (path for path in self.own_files if path.endswith(MARKDOWN))
+        paths = (path for path in markdown if self.real(path) == path and not _CHANGELOG.search(path))
         self.read_ahead(pages := list(dict.fromkeys([*self.instructions, *paths])))
         return pages
 
@@ -83,6 +87,10 @@ class Subject(Project):
         for path in [*self.tree.paths, *sorted(self.folders)]:
             named[name_of(path)].append(path)
         return named
+
+    @cached_property
+    def _by_lower_case(self) -> dict[str, list[str]]:
+        return {path.lower(): [path] for path in self.tree.paths}
 
     def links(self, page: str) -> list[Link]:
         if page not in self._links:
@@ -140,5 +148,5 @@ class Subject(Project):
         """Why a path is missing, or what may have been meant."""
         if path in self.history.removed:
             return self.fate(path)
-        others = self.named.get(name_of(path), [])
+        others = self.named.get(name_of(path)) or self._by_lower_case.get(path.lower(), [])
         return "does not exist" + (f"; did you mean {others[0]}?" if len(others) == 1 else "")
