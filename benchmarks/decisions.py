@@ -23,7 +23,7 @@ PARTS = {
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
-    parser.add_argument("--worlds", type=int, default=1000, help="seeded worlds for each row (default 1000)")
+    parser.add_argument("--worlds", type=int, default=500, help="seeded worlds for each row (default 500)")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")

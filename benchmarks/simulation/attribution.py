@@ -64,7 +64,7 @@ def measure(report: Report, count: int) -> None:
         scores[name] = score = _score(worlds)
         rival = ""
         if name in BESIDE_LEAVE_ONE_OUT:
-            rival = "{:,}, {:.1%}".format(*leave_one_out.cheapest(worlds, score.recall))
+            rival = "{:,}, {:.1%}".format(*leave_one_out.cheapest(worlds, min(0.95, score.recall)))
         amounts = (f"{n:.0f}" for n in (score.runs, score.high_runs, score.estimate, score.clock))
         recall = "" if score.recall is None else f"{score.recall:.1%}"
         report.row(name, *amounts, recall, f"{score.false:.1%}", rival)

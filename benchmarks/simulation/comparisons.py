@@ -152,6 +152,7 @@ def _is_false(verdict: str, truth: float) -> bool:
 
 
 def measure_stopping(report: Report, count: int) -> None:
+    count *= 4  # error rates lie close to their target here
     report.table(
         f"Early stopping, 10 tasks x 16 repeats x 2 arms; by control law, {count} worlds each",
         *("Effect", "Runs saved", "False verdicts", "Helps or harms", "The same, without early stopping"),

@@ -197,6 +197,16 @@ def test_the_error_rate_holds_for_a_search_that_suspects_at_once(jobs, monkeypat
     assert 0 < wrong <= 0.2 * 100
 
 
+def test_many_false_suspects_leave_enough_alpha_for_a_true_one():
+    def lucky_at_first():
+        calls = itertools.count()
+        return lambda rules: "r1" in rules or next(calls) > 1
+
+    tasks = {f"decoy {i}": lucky_at_first() for i in range(60)} | {"a": any_of("r2")}
+    comes_last = {"a": Earlier(Cell(0, 3), Cell(0, 3))}
+    assert find(tasks, rules=RULES[1:3], earlier=comes_last).kept == {"r2"}
+
+
 def runs(tasks, **options):
     return sum(find(noisy(tasks, seed), seed, **options).runs for seed in range(20))
 

@@ -10,7 +10,7 @@ from doclift.stats.rules.findings import Effect, Findings
 from doclift.stats.rules.hints import Earlier
 from doclift.stats.rules.task import TaskSearch
 
-STAKE = 0.4  # the share of the unspent alpha that a confirmation takes
+STAKE = 0.4  # the share of alpha that the first confirmation takes
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class RuleSearch:
         hints, earlier, pinned = hints or {}, earlier or {}, frozenset(pinned)
         _check(rules, tasks, alpha, pinned, hints)
         self._rules = tuple(rules)
-        self._purse = alpha
+        self._alpha = self._purse = alpha
         self._effects: list[Effect] = []
         self._out: dict[int, tuple[TaskSearch, Request]] = {}
         self._asked = self._runs = 0
@@ -127,9 +127,14 @@ class RuleSearch:
                 return [task.next_run()]
             if any(other.confirmation and other.confirmation.step.rule == step.rule for other in self._tasks):
                 return []  # wait, and perhaps never pay for the same rule twice
-            task.confirmation = Confirmation(step, task.belief.before(step.rule), STAKE * self._purse)
-            self._purse -= task.confirmation.stake
+            task.confirmation = Confirmation(step, task.belief.before(step.rule), self._take_stake())
         return task.confirmation.sides
+
+    def _take_stake(self) -> float:
+        """The share shrinks with the purse, so that many false suspects leave enough for a true one."""
+        stake = STAKE * math.sqrt(self._purse / self._alpha) * self._purse
+        self._purse -= stake
+        return stake
 
     def _settle(self, task: TaskSearch, confirmation: Confirmation) -> None:
         if confirmation.confirmed:
