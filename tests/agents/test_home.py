@@ -5,13 +5,13 @@ import json
 from pathlib import Path
 
 import pytest
+from support.solver import CLIS
 
 from doclift.agents import Assignment, home_servers, make_agent, refuse_logins
 from doclift.errors import InputError
 from doclift.gateway import McpServer
 from doclift.git import File
 from doclift.spec.experiment import AgentSpec
-from support.solver import CLIS
 
 FOLDER = Path("/host/home")
 NOTES = {"command": "notes-server", "args": ["--all"], "env": {"TOKEN": "${NOTES_TOKEN}"}}

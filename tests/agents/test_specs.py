@@ -4,13 +4,13 @@ import json
 from pathlib import Path
 
 import pytest
+from support.solver import CLIS
 
 from doclift.agents import KINDS, Assignment, make_agent, npm_package
 from doclift.errors import InputError
 from doclift.gateway import Price
 from doclift.records.transcript import Exchange, Part, Transcript
 from doclift.spec.experiment import AgentSpec
-from support.solver import CLIS
 
 LOCAL = "http://127.0.0.1:4000"
 

@@ -19,6 +19,7 @@ __all__ = [
     "Caller",
     "Launch",
     "home_servers",
+    "is_for_another",
     "make_agent",
     "npm_package",
     "refuse_logins",
@@ -50,6 +51,13 @@ def home_servers(agent: Agent, files: Files, folder: Path, environment: Mapping[
     """The MCP servers that an arm's `home` declares, which `launch` takes out. `folder` holds its files."""
     tables = agent.server_tables(files) if isinstance(agent, Adapter) else ()
     return declared_servers(files, tables, folder, environment)
+
+
+def is_for_another(agent: Agent, path: str) -> bool:
+    """Whether a path below HOME is one that other agents read, and this one does not."""
+    own = agent.home_prefixes if isinstance(agent, Adapter) else ()
+    known = (found.home_prefixes for found in map(_class_of, KINDS) if issubclass(found, Adapter))
+    return bool(own) and not path.startswith(own) and any(map(path.startswith, known))
 
 
 def _class_of(kind: str) -> type[Agent]:

@@ -38,6 +38,7 @@ class Adapter(ABC):
     key_variables: ClassVar[tuple[str, ...]] = ()  # by default the API's usual ones
     subscription_variable: ClassVar[str | None] = None
     subscription_steps: ClassVar[str] = ""
+    home_prefixes: ClassVar[tuple[str, ...]] = ()  # how the paths below HOME begin that it reads
     final_events: ClassVar[Collection[str]] = ()  # the types of the JSON lines with which it ends
 
     def __init__(self, spec: AgentSpec) -> None:

@@ -48,6 +48,7 @@ class Claude(Adapter):
     subscription_steps = (
         "With a subscription, run `claude setup-token` and export what it prints as CLAUDE_CODE_OAUTH_TOKEN."
     )
+    home_prefixes = (".claude",)
     final_events = ("result",)
 
     def launch(self, assignment: Assignment) -> Launch:

@@ -36,6 +36,7 @@ class Codex(Adapter):
         "With a subscription, run `codex login`, then "
         'export CODEX_ACCESS_TOKEN="$(jq -r .tokens.access_token ~/.codex/auth.json)".'
     )
+    home_prefixes = (".codex/", ".agents/")
     final_events = ("turn.completed", "turn.failed")
 
     def check(self) -> None:

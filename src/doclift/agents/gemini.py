@@ -38,6 +38,7 @@ class Gemini(Adapter):
     only_api = "gemini"
     efforts = THINKING_LEVELS
     subscription_steps = "A Google login cannot be used."
+    home_prefixes = (".gemini/", ".agents/")
     final_events = ("result",)
 
     def check(self) -> None:

@@ -26,6 +26,7 @@ class Opencode(Adapter):
     package = "opencode-ai"
     tested_version = "1.19.5"
     efforts = EFFORTS
+    home_prefixes = (".config/opencode/", ".opencode/", ".claude/", ".agents/")
 
     def check(self) -> None:
         self.require("model", 'Name it as its provider does, such as model = "claude-sonnet-4-5".')

@@ -21,6 +21,7 @@ class Pi(Adapter):
     package = "@earendil-works/pi-coding-agent"
     tested_version = "1.10.0"
     efforts = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
+    home_prefixes = (".pi/", ".agents/")
     final_events = ("agent_settled",)
 
     def check(self) -> None:

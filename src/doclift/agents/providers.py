@@ -74,7 +74,7 @@ def missing_key(spec: AgentSpec, usual: Sequence[str], subscription_steps: str) 
         mend = f"Export {spec.api_key_env}, or name the variable that holds the key."
         return InputError(f"{spec.api_key_env} is not set", mend, key="api_key_env")
     mend = f"Export {usual[0]}, or name another variable with `api_key_env`. {subscription_steps}"
-    return InputError(f"there is no key in {' or '.join(usual)}", mend.strip(), key="api_key_env")
+    return InputError(f"there is no key in {', nor in '.join(usual)}", mend.strip(), key="api_key_env")
 
 
 def make_upstream(spec: AgentSpec, api: Api, key: str | None) -> Upstream:
