@@ -18,9 +18,11 @@ COMMANDS = {
     "demo": "Run a whole experiment on a small local model.",
     "inventory": "List instruction files and who loads them.",
     "lint": "Find what is wrong in instructions and docs.",
+    "doctor": "Check the set-up against a stand-in model.",
     "plan": "Show the trials and their likely cost.",
     "run": "Run an experiment, or resume it.",
     "report": "Give a run's verdict and its evidence.",
+    "show": "Show one trial in full.",
     "context": "Search decision records, also over MCP.",
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
@@ -24,11 +25,18 @@ def _console(*, stderr: bool) -> Console:
 out, err = _console(stderr=False), _console(stderr=True)
 
 
-def show(renderable: RenderableType) -> None:
-    if isinstance(renderable, str):
-        out.print(printable(renderable), soft_wrap=True)
+def show(renderable: RenderableType, console: Console = out) -> None:
+    """Sentences are wrapped for people, and left on one line for pipes."""
+    if isinstance(renderable, str | Text):
+        text = printable(renderable) if isinstance(renderable, str) else renderable
+        console.print(text, soft_wrap=not console.is_terminal)
     else:
-        out.print(renderable)
+        console.print(renderable)
+
+
+def show_all(renderables: Iterable[RenderableType], console: Console = out) -> None:
+    for renderable in renderables:
+        show(renderable, console)
 
 
 def show_json(document: dict[str, Any]) -> None:

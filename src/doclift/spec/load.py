@@ -58,6 +58,12 @@ class Experiment:
     def host_path(self, written: str) -> Path:
         return _host_path(self.path.parent, written)
 
+    def on_host(self, word: str) -> str:
+        """A word of a host command line, made absolute if it names a file or folder beside this file."""
+        path = self.path.parent.absolute() / word
+        is_path = os.path.isfile(path) or ("/" in word and os.path.isdir(path))  # noqa: PTH112, PTH113
+        return str(path) if is_path else word
+
     def agent(self, name: str) -> AgentSpec:
         """An agent or a judge."""
         everyone = self.spec.agents | self.spec.judges

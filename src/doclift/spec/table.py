@@ -39,8 +39,8 @@ def _regex(pattern: str) -> str:
 
 
 def _name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w.+-]{0,79}", name):
-        raise ValueError(f'"{name}" cannot be a name\nUse up to 80 letters, digits, ".", "_", "+" and "-".')
+    if not re.fullmatch(r"\w[\w.+-]{0,59}", name):
+        raise ValueError(f'"{name}" cannot be a name\nUse up to 60 letters, digits, ".", "_", "+" and "-".')
     return name
 
 

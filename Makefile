@@ -1,0 +1,50 @@
+# Each target installs what it needs, into .venv and .tools, and then runs with loopback only.
+UV := .tools/uv/bin/uv
+BIN := .venv/bin
+SEALED := scripts/sealed
+MODELS := HF_HOME=$(CURDIR)/.tools/models
+PYTHON ?= python3
+
+.PHONY: test test-all check tools demo constraints
+
+test: check tools
+	$(SEALED) pytest -q -n 2 --dist worksteal -m "not long"
+
+test-all: check tools
+	$(SEALED) pytest -q -n 2 --dist worksteal
+
+check: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+tools: .venv/dev .tools/agents/installed
+	scripts/prepare-machine
+
+demo: .venv/demo
+	@command -v bwrap >/dev/null || scripts/prepare-machine bubblewrap
+	$(MODELS) $(BIN)/doclift demo --download-only --yes
+	$(SEALED) doclift demo --yes
+
+constraints: $(UV)
+	$(UV) pip compile -q pyproject.toml --all-extras --group dev --universal --no-annotate --no-header -o constraints.txt
+
+$(UV):
+	$(PYTHON) -m venv .tools/uv
+	.tools/uv/bin/pip install -q uv
+
+$(BIN)/python: | $(UV)
+	$(UV) venv -q --python $(PYTHON) .venv
+
+.venv/demo: pyproject.toml constraints.txt | $(BIN)/python
+	$(UV) pip install -q --python $(BIN)/python -c constraints.txt -e '.[demo]'
+	touch $@
+
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(UV) pip install -q --python $(BIN)/python -c constraints.txt -e '.[context,demo,ray]' --group dev
+	touch $@
+
+.tools/agents/installed: scripts/agents/package.json scripts/install-agents
+	scripts/install-agents
+	touch $@

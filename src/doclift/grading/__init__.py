@@ -1,0 +1,1 @@
+"""Checks: deciding whether what an agent left does the task."""

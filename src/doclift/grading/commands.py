@@ -1,0 +1,96 @@
+"""`run` checks: commands in a fresh sandbox, on the work with the hidden files laid over it."""
+
+import shlex
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from doclift.files import decode, remove_tree
+from doclift.git import File
+from doclift.grading.junit import Case, read_cases, statuses
+from doclift.grading.work import Finding
+from doclift.sandbox.base import Box, Command, Finished, Sandbox
+from doclift.spec.experiment import ServiceSpec
+from doclift.spec.task import CheckSpec
+from doclift.workspace.layers import hand_over, hidden_paths, write_layer
+from doclift.workspace.snapshot import Snapshot
+
+INFRASTRUCTURE_FAILED = 75
+CANNOT_START = (126, 127)
+_OUTPUT_KEPT = 4000
+
+
+@dataclass(frozen=True)
+class CheckRoom:
+    """Where commands are run on a snapshot with changes. It has no key, gateway or network."""
+
+    sandbox: Sandbox
+    scratch: Path
+    services: Mapping[str, ServiceSpec] = field(default_factory=dict)
+    cancelled: Callable[[], bool] = bool
+
+    @contextmanager
+    def open(self, snapshot: Snapshot, changes: Mapping[str, File | None]) -> Iterator[Box]:
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        try:
+            folder.chmod(0o755)
+            layer = write_layer(folder, changes, hidden_paths(changes, snapshot.files_under))
+            hand_over(folder, self.sandbox.owner, time=None)
+            with self.sandbox.open([*snapshot.layers, layer], snapshot.home_layers) as box:
+                yield box
+        finally:
+            remove_tree(folder)
+
+    def run(self, box: Box, script: str, timeout: float) -> tuple[Finished, list[Case]]:
+        """Run a shell command, and read the report that it wrote to `{junit}`."""
+        report = f"{box.exchange}/{uuid.uuid4().hex[:12]}.xml"
+        argv = ["sh", "-c", script.replace("{junit}", shlex.quote(report))]
+        done = box.run(
+            Command(
+                argv, timeout, {"CI": "true"}, services=self.services, should_stop=lambda _: self.cancelled()
+            )
+        )
+        return done, read_cases(box.get(report)) if "{junit}" in script else []
+
+    def check(self, box: Box, check: CheckSpec, untouched: Callable[[], Finished]) -> Finding:
+        """`untouched` runs the same check without the agent's work."""
+        done, cases = self.run(box, check.run or "", check.timeout)
+        output = decode(done.stdout + done.stderr)[-_OUTPUT_KEPT:].strip()
+        if cause := _blocks(done, untouched):
+            return Finding(None, f"{cause}\n{output}".strip(), blocked=True)
+        problem = _trouble(done) or _problem(check, done, cases)
+        return Finding(not problem, f"{problem}\n{output}".strip() if problem else "")
+
+
+def _trouble(done: Finished) -> str | None:
+    if done.how == "timed-out":
+        return "timed out"
+    return "could not start" if done.status in CANNOT_START else None
+
+
+def _blocks(done: Finished, untouched: Callable[[], Finished]) -> str | None:
+    if done.how == "service-failed":
+        return "a service did not get ready"
+    if done.how == "stopped":
+        return "interrupted"
+    if done.status == INFRASTRUCTURE_FAILED:
+        return "exit status 75: its infrastructure failed"
+    if (trouble := _trouble(done)) and ((again := untouched()).how != "exited" or _trouble(again) == trouble):
+        return f"{trouble}, also on the untouched base"
+    return None
+
+
+def _problem(check: CheckSpec, done: Finished, cases: list[Case]) -> str | None:
+    if check.tests:
+        results = statuses(cases, check.tests).items()
+        wrong = [f"{test}: {status or 'did not run'}" for test, status in results if status != "passed"]
+        return "\n".join(wrong[:20] + [f"and {len(wrong) - 20} more"] * (len(wrong) > 20)) or None
+    if done.status:
+        return f"exit status {done.status}"
+    if "{junit}" not in (check.run or ""):
+        return None
+    found = {case.status for case in cases}
+    return "a test failed" if "failed" in found else None if "passed" in found else "no test ran"

@@ -1,0 +1,77 @@
+"""Running all of a task's checks on one piece of work."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from doclift.git import Changes
+from doclift.grading.commands import CheckRoom
+from doclift.grading.protect import restore
+from doclift.grading.reads import check_reads
+from doclift.grading.work import Finding, Work
+from doclift.records.attempt import CheckResult, Grade
+from doclift.sandbox.base import Finished, SandboxError
+from doclift.spec.load import Task
+from doclift.spec.table import as_list
+from doclift.spec.task import CheckSpec
+from doclift.workspace.layers import overlaid
+from doclift.workspace.patches import changed_lines
+
+Ask = Callable[[str, str, dict[str, Any]], Any]
+"""Given an agent's name, a prompt and a JSON schema, that agent's reply. Raises `NoReply`."""
+
+
+class NoReply(Exception):
+    """An agent gave no reply that fits the schema."""
+
+
+@dataclass(frozen=True)
+class Grader:
+    room: CheckRoom
+    ask: Ask | None = None  # without it, judges' checks stay blocked
+
+    def grade(self, task: Task, work: Work, earlier: Grade | None = None) -> Grade:
+        """With an `earlier` grade, only its blocked checks are run again."""
+        changes, restored = restore(work.changes, work.snapshot.file, as_list(task.spec.protect))
+        known = {result.name: result for result in (earlier.checks if earlier else []) if not result.blocked}
+        todo = [check for check in task.spec.checks if check.name not in known]
+        found = self._run_commands(task, work, changes, [check for check in todo if check.run])
+        for check in todo:
+            finding = found[check.name] if check.run else self._inspect(check, task, work)
+            known[check.name] = CheckResult(name=check.name, role=check.role, **finding._asdict())
+        return Grade(checks=[known[check.name] for check in task.spec.checks], restored=restored)
+
+    def _run_commands(
+        self, task: Task, work: Work, changes: Changes, checks: Sequence[CheckSpec]
+    ) -> dict[str, Finding]:
+        if not checks:
+            return {}
+        hidden, found = task.under("hidden"), {}
+
+        def untouched(check: CheckSpec) -> Callable[[], Finished]:
+            def run() -> Finished:
+                with self.room.open(work.snapshot, hidden) as box:
+                    return self.room.run(box, check.run or "", check.timeout)[0]
+
+            return run
+
+        try:
+            with self.room.open(work.snapshot, overlaid(changes, hidden)) as box:
+                for check in checks:
+                    found[check.name] = self.room.check(box, check, untouched(check))
+        except SandboxError as error:
+            return {
+                check.name: Finding(None, f"the sandbox failed: {error}", blocked=True) for check in checks
+            } | found
+        return found
+
+    def _inspect(self, check: CheckSpec, task: Task, work: Work) -> Finding:
+        if check.reads is not None:
+            return check_reads(as_list(check.reads), work, task.spec.prompt)
+        subject, _, wish = check.kind.partition("_")
+        text = changed_lines(work.patch) if subject == "diff" else work.answer
+        match = re.search(getattr(check, check.kind), text, re.MULTILINE)
+        return Finding(
+            bool(match) == (wish == "matches"), f"found: {match[0][:200]}" if match else "not found"
+        )

@@ -1,0 +1,55 @@
+"""Reading test results from a JUnit report, where no printed line can pass for one."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from junitparser import JUnitXml, JUnitXmlError, Skipped, TestSuite
+
+Status = Literal["passed", "failed", "skipped"]
+
+
+class Case(NamedTuple):
+    classname: str
+    name: str
+    status: Status
+
+
+def read_cases(report: bytes | None) -> list[Case]:
+    """Empty if there is no report, or it cannot be read."""
+    try:
+        parsed = JUnitXml.fromstring(report or b"")
+    except (SyntaxError, JUnitXmlError, ValueError, LookupError):
+        return []
+    # Node's runner also puts cases straight under the root, so that is read as a suite too.
+    cases = []
+    for case in TestSuite.fromelem(parsed._elem):
+        problems = case.result
+        status: Status = (
+            "passed" if not problems else "skipped" if isinstance(problems[0], Skipped) else "failed"
+        )
+        cases.append(Case(case.classname or "", case.name or "", status))
+    return cases
+
+
+def statuses(cases: list[Case], tests: list[str]) -> dict[str, Status | None]:
+    """Each named test's worst result, or `None` if it did not run."""
+    by_name: dict[str, set[Status]] = defaultdict(set)
+    for case in cases:
+        for name in _names(case):
+            by_name[name].add(case.status)
+    worst_first: tuple[Status, ...] = ("failed", "skipped", "passed")
+    found = {test: by_name.get(test) or by_name.get(_dotted(test), set()) for test in tests}
+    return {test: next((status for status in worst_first if status in found[test]), None) for test in tests}
+
+
+def _names(case: Case) -> Iterator[str]:
+    yield case.name
+    yield from (f"{case.classname}{joint}{case.name}" for joint in (".", "::", " > ", " "))
+
+
+def _dotted(test: str) -> str:
+    """A pytest id as its report spells it: tests/a.py::B::c[x/y] is tests.a.B.c[x/y]."""
+    place, bracket, parameters = test.partition("[")
+    file, *names = place.split("::")
+    return ".".join([file.removesuffix(".py").replace("/", "."), *names]) + bracket + parameters

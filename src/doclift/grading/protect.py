@@ -1,0 +1,102 @@
+"""Undoing an agent's changes to whatever decides how tests run."""
+
+import json
+import posixpath
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from doclift.files import decode
+from doclift.git import Changes, File
+from doclift.workspace.globs import matcher
+from doclift.workspace.patches import Lookup
+
+PROTECTED = (
+    *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "noxfile.py"),
+    # Python would import these in place of the test runner, or before it.
+    *(
+        f"/{place}{name}"
+        for place in ("", "src/")
+        for name in ("pytest.py", "pytest/", "_pytest/", "unittest.py", "unittest/")
+    ),
+    *("sitecustomize*", "usercustomize*", "*.dist-info/", "*.egg-info/", "/.venv/", "/node_modules/"),
+    *(
+        "jest.config.*",
+        "jest.setup.*",
+        "vitest.config.*",
+        "vitest.setup.*",
+        "vitest.workspace.*",
+        ".mocharc*",
+    ),
+    *("ava.config.*", "playwright.config.*", "karma.conf.*", ".rspec", "phpunit.xml*", "nextest.toml"),
+    "**/.cargo/config*",
+)
+
+
+def restore(
+    changes: Mapping[str, File | None], before: Lookup, protect: list[str]
+) -> tuple[Changes, list[str]]:
+    """The changes that count, and the files in which some did not."""
+    rules = matcher([*PROTECTED, *protect])
+    kept: Changes = {}
+    for path, file in changes.items():
+        verdict = rules.check_file(path).include
+        if verdict is None and (mend := _MIXED_FILES.get(posixpath.basename(path))):
+            kept[path] = _restore_part(before(path), file, mend)
+        elif not verdict:
+            kept[path] = file
+    return kept, [path for path, file in changes.items() if path not in kept or kept[path] != file]
+
+
+def _restore_part(old: File | None, new: File | None, mend: Callable[[str, str], str]) -> File | None:
+    """A project file may need the agent's changes, so only its test settings are put back."""
+    try:
+        if new is None:
+            return old if old and mend(decode(old.data), "") else None
+        if new.is_link:
+            return old
+        text = decode(new.data)
+        mended = mend(decode(old.data) if old else "", text)
+    except (ValueError, TOMLKitError, AttributeError, TypeError):
+        return new  # the test runner cannot read it either
+    return new if mended == text else replace(new, data=mended.encode())
+
+
+def _pyproject(old: str, new: str) -> str:
+    wanted, document = tomlkit.parse(old).get("tool", {}).get("pytest"), tomlkit.parse(new)
+    if document.unwrap().get("tool", {}).get("pytest") == (wanted.unwrap() if wanted is not None else None):
+        return new
+    plain = document.unwrap()
+    plain.setdefault("tool", {}).pop("pytest", None)
+    if wanted is not None:
+        plain["tool"]["pytest"] = wanted.unwrap()
+    return tomlkit.dumps(plain)
+
+
+def _setup_cfg(old: str, new: str) -> str:
+    section = re.compile(r"(?ms)^\[tool:pytest\].*?(?=^\[|\Z)")
+    wanted = [found.strip() for found in section.findall(old)]
+    if wanted == [found.strip() for found in section.findall(new)]:
+        return new
+    return "\n".join([section.sub("", new), *wanted, ""])
+
+
+def _package_json(old: str, new: str) -> str:
+    before, after = json.loads(old or "{}"), json.loads(new or "{}")
+    mended = _with_keys_of(before, after, "jest|mocha|ava|vitest|tap")
+    if scripts := _with_keys_of(before.get("scripts", {}), after.get("scripts", {}), "(pre|post)?test(:.*)?"):
+        mended["scripts"] = scripts
+    elif after.get("scripts"):
+        del mended["scripts"]
+    return new if mended == after else json.dumps(mended, indent=2) + "\n"
+
+
+def _with_keys_of(before: dict[str, object], after: dict[str, object], keys: str) -> dict[str, object]:
+    others = {key: value for key, value in after.items() if not re.fullmatch(keys, key)}
+    return others | {key: value for key, value in before.items() if re.fullmatch(keys, key)}
+
+
+_MIXED_FILES = {"pyproject.toml": _pyproject, "setup.cfg": _setup_cfg, "package.json": _package_json}

@@ -1,0 +1,43 @@
+"""The `reads` check: did a file's text reach the model, or did the agent ask for the record by its id?"""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from doclift.files import decode
+from doclift.git import Tree, resolve
+from doclift.grading.work import Finding, Work
+from doclift.instructions.delivery import DeliveryIndex
+from doclift.workspace.globs import matching
+
+
+def check_reads(globs: list[str], work: Work, prompt: str) -> Finding:
+    if work.transcript is None:
+        return Finding(None, "the agent's model traffic was not seen")
+    texts = _texts(globs, work.snapshot.tree)
+    if work.transcript.mcp_calls:  # a server may deliver a record that the arm removed
+        texts = _texts(globs, work.snapshot.base) | texts
+    if delivered := DeliveryIndex(texts).delivered(work.transcript, prompt=prompt):
+        return Finding(True, ", ".join(delivery.path for delivery in delivered))
+    calls = "\n".join(part.text for part in work.transcript.parts if part.kind == "tool_call")
+    for path, text in texts.items():
+        for pattern in _id_patterns(path, text):
+            if found := re.search(rf"(?<![a-z0-9]){pattern}(?![a-z0-9])", calls, re.I):
+                return Finding(True, f"{path}, by its id {found[0]} in a tool call")
+    return Finding(False)
+
+
+def _texts(globs: list[str], tree: Tree) -> dict[str, str]:
+    real = {resolve(tree, path) for path in matching(globs, tree.paths)}
+    return {path: decode(tree.read(path).data) for path in real if path and path in tree.paths}
+
+
+def _id_patterns(path: str, text: str) -> Iterator[str]:
+    """A bare number would match any line number, so an id needs its prefix or its title."""
+    if declared := re.match(r"---\n(?:(?!---).*\n)*?id: *['\"]?([a-z][\w.-]*\d[\w.-]*)", text, re.I):
+        yield re.escape(declared[1])
+    stem = PurePosixPath(path).stem
+    if numbered := re.match(r"(?:([a-z]+)[-_]?)?0*(\d+(?:-\d+)*)", stem, re.I):
+        yield rf"{numbered[1] or 'adr'}[-_ ]?0*{numbered[2]}"
+        if not stem.isdecimal():
+            yield re.escape(stem)

@@ -1,0 +1,55 @@
+"""What is stored of one attempt."""
+
+from doclift.records.delivery import Delivery, Leak
+from doclift.records.endings import Then, ending_of
+from doclift.records.model import Record
+from doclift.records.usage import Usage
+from doclift.spec.task import Role
+
+
+class Attempt(Record):
+    ending: str  # a key of ENDINGS
+    detail: str | None = None
+    usage: Usage = Usage()
+    seconds: float | None = None
+    steps: int | None = None  # model requests
+    model: str | None = None  # the one that answered
+    version: str | None = None  # the agent's
+    delivered: list[Delivery] | None = None  # None: the agent's traffic was not seen
+    leaks: list[Leak] = []
+    mcp_calls: int = 0
+    refused: list[str] = []  # by the gateway
+    left_out: list[str] = []  # of the patch
+    resets_at: float | None = None  # of a usage limit, in seconds since the epoch
+
+    @property
+    def then(self) -> Then:
+        return ending_of(self.ending).then
+
+
+class CheckResult(Record):
+    name: str
+    role: Role
+    passed: bool | None
+    blocked: bool = False  # it could not decide, and trying again may help
+    detail: str = ""
+    label: str | None = None  # a judge's
+
+
+class Grade(Record):
+    checks: list[CheckResult]
+    restored: list[str] = []  # protected files that the agent had changed
+    regrade: int = 0  # the number of the deviation that graded it again
+
+    def passed(self, outcome: str = "pass") -> bool | None:
+        """By all deciding checks, or by the one named."""
+        named = [
+            c for c in self.checks if (c.role != "adherence" if outcome == "pass" else c.name == outcome)
+        ]
+        if not named or any(check.passed is None for check in named):
+            return None
+        return all(check.passed for check in named)
+
+    @property
+    def blocked(self) -> bool:
+        return any(check.blocked for check in self.checks)

@@ -1,0 +1,139 @@
+"""The folder of one attempt, and what all the attempts of a trial add up to."""
+
+import gzip
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from doclift.files import write_atomically
+from doclift.records.attempt import Attempt, Grade
+from doclift.records.endings import Then
+from doclift.records.stored import damaged, next_numbered, numbered, read_record, write_record
+from doclift.records.transcript import Transcript
+from doclift.records.usage import Usage
+
+PROMPT, ANSWER, PATCH, OUTPUT = "prompt.md", "answer.md", "patch.diff", "output.log"
+_RECORD, _TRANSCRIPT, _SPEND, _REOPENED = "attempt.json", "transcript.json.gz", "spend.jsonl", "reopened"
+
+
+@dataclass(frozen=True)
+class AttemptFolder:
+    """Making the folder claims the attempt. attempt.json is written last, and marks it whole."""
+
+    path: Path
+
+    @classmethod
+    def claim(cls, trial_folder: Path) -> "AttemptFolder":
+        path = next_numbered(trial_folder)
+        path.mkdir(parents=True)
+        return cls(path)
+
+    def add_spend(self, usage: Usage) -> None:
+        """Noted as it happens, so that it counts even if doclift is killed."""
+        with (self.path / _SPEND).open("a") as file:
+            file.write(usage.model_dump_json() + "\n")
+
+    def spend(self) -> Usage:
+        total = Usage()
+        for line in self.read(_SPEND).splitlines():
+            try:
+                total += Usage.model_validate_json(line)
+            except ValidationError:
+                continue  # torn by the kill
+        return total
+
+    def write(
+        self, attempt: Attempt, files: dict[str, str | bytes], transcript: Transcript | None = None
+    ) -> None:
+        paid = bool(attempt.usage.cost_usd)
+        for name, content in files.items():
+            write_atomically(self.path / name, content, durable=paid and name in (ANSWER, PATCH))
+        if transcript:
+            packed = gzip.compress(transcript.model_dump_json(exclude_defaults=True).encode(), 6, mtime=0)
+            write_atomically(self.path / _TRANSCRIPT, packed)
+        write_record(self.path / _RECORD, attempt, durable=paid)
+
+    @property
+    def is_whole(self) -> bool:
+        return (self.path / _RECORD).exists()
+
+    def attempt(self) -> Attempt:
+        try:
+            return read_record(self.path / _RECORD, Attempt)
+        except FileNotFoundError:
+            return Attempt(ending="doclift-died", usage=self.spend())
+
+    def read(self, name: str) -> bytes:
+        """Empty if the attempt left no such file."""
+        path = self.path / name
+        return path.read_bytes() if path.is_file() and not path.is_symlink() else b""
+
+    def text(self, name: str) -> str:
+        return self.read(name).decode(errors="replace")
+
+    def transcript(self) -> Transcript | None:
+        if not (packed := self.read(_TRANSCRIPT)):
+            return None
+        try:
+            return Transcript.model_validate_json(gzip.decompress(packed))
+        except (ValidationError, OSError, EOFError, zlib.error):
+            raise damaged(self.path / _TRANSCRIPT, "it cannot be unpacked") from None
+
+    def grades(self) -> list[Grade]:
+        return [read_record(path, Grade) for path in numbered(self.path, "grade-", ".json")]
+
+    def add_grade(self, grade: Grade) -> None:
+        write_record(next_numbered(self.path, "grade-", ".json"), grade)
+
+    def reopen(self) -> None:
+        """Allow more attempts after this blocked one."""
+        write_atomically(self.path / _REOPENED, "")
+
+    @property
+    def reopened(self) -> bool:
+        return (self.path / _REOPENED).exists()
+
+
+@dataclass(frozen=True)
+class History:
+    folders: list[AttemptFolder]
+    attempts: list[Attempt]
+    grades: list[Grade]  # of the last attempt
+
+    @classmethod
+    def read(cls, trial_folder: Path) -> "History":
+        folders = [AttemptFolder(path) for path in numbered(trial_folder)]
+        return cls(folders, [folder.attempt() for folder in folders], folders[-1].grades() if folders else [])
+
+    @property
+    def last(self) -> Attempt | None:
+        return self.attempts[-1] if self.attempts else None
+
+    @property
+    def spent(self) -> Usage:
+        if len(self.attempts) == 1:
+            return self.attempts[0].usage
+        return sum((attempt.usage for attempt in self.attempts), Usage())
+
+    @property
+    def grade(self) -> Grade | None:
+        """By the newest checks."""
+        return self.grades[-1] if self.grades else None
+
+    @property
+    def raw_grade(self) -> Grade | None:
+        """By the checks of the plan."""
+        return next((grade for grade in reversed(self.grades) if not grade.regrade), None)
+
+    def needs(self, retries: int) -> Literal["attempt", "grade"] | None:
+        if self.last is None or self.last.then is Then.PAUSE:
+            return "attempt"
+        if self.last.then is Then.GRADE:
+            return "grade" if self.grade is None or (self.grade.blocked and not self.grade.regrade) else None
+        since = max((n for n, folder in enumerate(self.folders, 1) if folder.reopened), default=0)
+        failures = sum(attempt.then is Then.RETRY for attempt in self.attempts[since:])
+        may_retry = self.last.then is Then.RETRY and failures <= retries
+        return "attempt" if may_retry or since == len(self.attempts) else None

@@ -1,0 +1,82 @@
+"""What is frozen before any money is spent."""
+
+from collections.abc import Iterator
+from typing import Final, Literal, NamedTuple
+
+from pydantic import JsonValue
+
+from doclift.records.model import Record
+from doclift.spec.experiment import ExperimentSpec
+from doclift.spec.task import TaskSpec
+
+FORMAT: Final = 1
+
+
+class Trial(NamedTuple):
+    task: str
+    arm: str
+    agent: str
+    repeat: int
+
+    @property
+    def id(self) -> str:
+        return f"{self.task}--{self.arm}--{self.agent}--{self.repeat}"
+
+
+class Block(Record):
+    task: str
+    agent: str
+    repeat: int
+    arms: list[str]  # in the order in which they start
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [Trial(self.task, arm, self.agent, self.repeat) for arm in self.arms]
+
+
+class PlannedArm(Record):
+    """One arm of one task."""
+
+    digest: str  # of its edits' result
+    changed: list[str]  # the first hundred paths
+    available: list[str]  # the instruction and docs files in which it differs from some other arm
+
+
+class PlannedTask(Record):
+    spec: TaskSpec
+    repo: str
+    commit: str
+    arms: dict[str, PlannedArm]
+    validated: bool = False
+
+
+class PlannedAgent(Record):
+    version: str | None = None
+    subscription: bool = False  # its dollars are API-equivalent
+
+
+class Plan(Record):
+    format: Literal[1] = FORMAT
+    kind: str = "compare"  # or the study that made the run, such as "prune"
+    options: dict[str, JsonValue] = {}  # that study's own
+    created: str
+    source: str  # the experiment file
+    experiment: ExperimentSpec
+    isolated: bool
+    agents: dict[str, PlannedAgent]
+    tasks: dict[str, PlannedTask]
+    blocks: list[Block] = []  # empty where the results decide what runs next
+    inputs: dict[str, str]  # a digest of everything that shapes an outcome, by a name that users know
+
+    def trials(self) -> Iterator[Trial]:
+        return (trial for block in self.blocks for trial in block.trials)
+
+
+class EarlyStop(Record):
+    """A comparison that needs no more repeats."""
+
+    agent: str
+    arm: str
+    repeats: int
+    alpha: float
+    futile: bool

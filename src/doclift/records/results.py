@@ -1,0 +1,122 @@
+"""Where each planned trial stands, raw and corrected."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from doclift.errors import InputError, suggest
+from doclift.records.attempt import Attempt, CheckResult, Grade
+from doclift.records.deviation import Deviation
+from doclift.records.endings import Then
+from doclift.records.history import History
+from doclift.records.plan import EarlyStop, Trial
+from doclift.records.run import Run
+from doclift.records.usage import Usage
+
+Outcome = Literal["pass", "fail", "blocked", "pending", "unneeded", "excluded"]
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """One trial, from a run or from a scorecard."""
+
+    trial: Trial
+    outcome: Outcome
+    raw_outcome: Outcome  # before any regrade, override or exclusion
+    reason: str | None = None  # the ending, unless the agent simply finished
+    attempt: Attempt | None = None  # the last one
+    grade: Grade | None = None
+    attempts: int = 0
+    spent: Usage = field(default_factory=Usage)  # by all attempts
+    regressed: bool | None = None
+    adherence: float | None = None  # the share of adherence checks that passed
+    folder: str | None = None  # the last attempt's, from the run folder
+    resumable: bool = False  # resuming would run its agent
+
+    @property
+    def counted(self) -> bool:
+        return self.outcome in ("pass", "fail")
+
+    @property
+    def checks(self) -> list[CheckResult]:
+        return self.grade.checks if self.grade else []
+
+
+def read_results(run: Run, outcome: str | None = None, *, live: bool = False) -> list[Result]:
+    """In the order of the plan. `live`: another command is running, so unfinished attempts are pending."""
+    spec, stops = run.plan.experiment, run.stops()
+    outcome = outcome or spec.outcome
+    results = [result_of(run, trial, outcome, live=live) for trial in run.trials()]
+    results = [
+        _unneeded(r) if is_unneeded(r.trial, stops, spec.control, len(spec.arms)) else r for r in results
+    ]
+    for deviation in run.deviations():
+        # An override speaks of the planned outcome, not of another check.
+        if deviation.kind == "exclude" or (deviation.kind == "override" and outcome == spec.outcome):
+            results = [_corrected(result, deviation) for result in results]
+    return results
+
+
+def find_result(run: Run, wanted: str) -> Result:
+    """By a trial's id, or by a part that only one id holds."""
+    results = {result.trial.id: result for result in read_results(run, live=run.is_active())}
+    matches = [wanted] if wanted in results else [id for id in results if wanted in id]
+    if len(matches) > 1:
+        mend = f"Name one, such as {', '.join(sorted(matches)[:4])}."
+        raise InputError(f'{len(matches)} trials match "{wanted}"', mend, file=run.path)
+    if not matches:
+        raise InputError(f'has no trial "{wanted}"', suggest(wanted, results), file=run.path)
+    return results[matches[0]]
+
+
+def is_unneeded(trial: Trial, stops: Sequence[EarlyStop], control: str, arms: int) -> bool:
+    if not stops:
+        return False
+    done = {stop.arm for stop in stops if stop.agent == trial.agent and stop.repeats < trial.repeat}
+    return len(done) == arms - 1 if trial.arm == control else trial.arm in done
+
+
+def result_of(run: Run, trial: Trial, outcome: str, *, live: bool = False) -> Result:
+    history = run.history(trial)
+    if (last := history.last) is None:
+        return Result(trial, "pending", "pending", resumable=True)
+    now, raw = (_outcome(history, grade, outcome, live) for grade in (history.grade, history.raw_grade))
+    reason = None if last.ending == "finished" or now == "pending" else last.ending
+    checks = history.grade.checks if history.grade else []
+    regressions = [not c.passed for c in checks if c.role == "regression" and c.passed is not None]
+    followed = [c.passed for c in checks if c.role == "adherence" and c.passed is not None]
+    return Result(
+        trial,
+        now,
+        raw,
+        reason="check-blocked" if now == "blocked" and last.then is Then.GRADE else reason,
+        attempt=last,
+        grade=history.grade,
+        attempts=len(history.attempts),
+        spent=history.spent,
+        regressed=any(regressions) if regressions else None,
+        adherence=sum(followed) / len(followed) if followed else None,
+        folder=f"trials/{trial.id}/{history.folders[-1].path.name}",
+        resumable=history.needs(run.plan.experiment.retries) == "attempt",
+    )
+
+
+def _outcome(history: History, grade: Grade | None, outcome: str, live: bool) -> Outcome:
+    assert history.last
+    if history.last.then is not Then.GRADE:
+        under_way = live and not history.folders[-1].is_whole
+        return "pending" if under_way or history.last.ending == "interrupted" else "blocked"
+    if grade is None:
+        return "pending"
+    passed = grade.passed(outcome)
+    return "blocked" if passed is None else "pass" if passed else "fail"
+
+
+def _unneeded(result: Result) -> Result:
+    return replace(result, outcome="unneeded", raw_outcome="unneeded", resumable=False)
+
+
+def _corrected(result: Result, deviation: Deviation) -> Result:
+    if result.trial.task != deviation.task and result.trial.id not in deviation.trials:
+        return result
+    return replace(result, outcome=deviation.outcome or "excluded", resumable=False)

@@ -1,0 +1,146 @@
+"""A run folder: a frozen plan, its inputs, and all its attempts (docs/formats.md)."""
+
+import fcntl
+import json
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from doclift.errors import InputError
+from doclift.files import remove_tree, write_atomically
+from doclift.records.deviation import Deviation
+from doclift.records.history import AttemptFolder, History
+from doclift.records.plan import FORMAT, Block, EarlyStop, Plan, Trial
+from doclift.records.stored import next_numbered, numbered, read_record, write_record
+
+
+class Run:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not (path / "plan.json").is_file():
+            mend = "Name a folder that `doclift run` made; by default they are in .doclift/runs."
+            raise InputError("is not a run folder: it has no plan.json", mend, file=path)
+
+    @classmethod
+    def create(cls, path: Path, plan: Plan, inputs: Mapping[str, bytes]) -> "Run":
+        """The folder appears whole or not at all."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.resolve().with_name(f".{uuid.uuid4().hex}.partial")
+        try:
+            _write_plan(partial, "plan.json", "inputs", plan, inputs)
+            partial.rename(path.resolve())
+        except OSError:
+            if not (path / "plan.json").exists():  # else another command made it at the same moment
+                raise
+        finally:
+            remove_tree(partial)
+        return cls(path)
+
+    @cached_property
+    def plan(self) -> Plan:
+        """With every extension."""
+        path = [self.path / "plan.json", *numbered(self.path, "extension-", ".json")][-1]
+        try:
+            return read_record(path, Plan)
+        except InputError as error:
+            if (version := _format_of(path)) in (FORMAT, None):
+                raise InputError(
+                    error.cause, "Restore it from a copy, or start a new run.", file=path
+                ) from None
+            raise InputError(
+                f"has format {version}, and this doclift reads {FORMAT}", "Upgrade doclift.", file=path
+            ) from None
+
+    @property
+    def inputs(self) -> Path:
+        """The copies of the newest plan's inputs."""
+        return [self.path / "inputs", *numbered(self.path, "inputs-")][-1]
+
+    def extend(self, plan: Plan, inputs: Mapping[str, bytes]) -> None:
+        name = next_numbered(self.path, "extension-", ".json")
+        _write_plan(self.path, name.name, name.stem.replace("extension", "inputs"), plan, inputs)
+        self.plan = plan
+
+    def trials(self) -> list[Trial]:
+        """Those of the plan or, where results decided what ran, those that were started."""
+        if self.plan.blocks:
+            return list(self.plan.trials())
+        paths = sorted((self.path / "trials").glob("*/trial.json"))
+        return [trial for path in paths for trial in read_record(path, Block).trials]
+
+    def claim(self, trial: Trial) -> AttemptFolder:
+        """The folder for a trial's next attempt."""
+        if not self.plan.blocks and not (path := self.trial_folder(trial) / "trial.json").exists():
+            write_record(
+                path, Block(task=trial.task, agent=trial.agent, repeat=trial.repeat, arms=[trial.arm])
+            )
+        return AttemptFolder.claim(self.trial_folder(trial))
+
+    def trial_folder(self, trial: Trial) -> Path:
+        return self.path / "trials" / trial.id
+
+    def history(self, trial: Trial) -> History:
+        return History.read(self.trial_folder(trial))
+
+    def histories(self, group: str) -> Iterator[History]:
+        """Of every started one of the "trials", or of the "questions" put to judges and other agents."""
+        return (History.read(folder) for folder in sorted((self.path / group).glob("[!.]*/")))
+
+    def deviations(self) -> list[Deviation]:
+        return [read_record(path, Deviation) for path in numbered(self.path / "deviations", suffix=".json")]
+
+    def add_deviation(self, deviation: Deviation) -> int:
+        """Returns its number."""
+        path = next_numbered(self.path / "deviations", suffix=".json")
+        write_record(path, deviation, durable=True)
+        return int(path.stem)
+
+    def stops(self) -> list[EarlyStop]:
+        return [read_record(path, EarlyStop) for path in numbered(self._stops, suffix=".json")]
+
+    def add_stop(self, stop: EarlyStop) -> None:
+        write_record(next_numbered(self._stops, suffix=".json"), stop)
+
+    @property
+    def _stops(self) -> Path:
+        # An extension starts the looks afresh.
+        return self.path / self.inputs.name.replace("inputs", "stops")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Held by the one command that may write. The system frees it when that command dies."""
+        with (self.path / "lock").open("ab") as lock:
+            for patience in range(5, -1, -1):  # a report holds the lock for an instant
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                except BlockingIOError:
+                    if not patience:
+                        cause = "another doclift command is using this run"
+                        raise InputError(cause, "Wait for it to end, or stop it.", file=self.path) from None
+                    time.sleep(0.05)
+            yield
+
+    def is_active(self) -> bool:
+        try:
+            with (self.path / "lock").open("rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+
+def _write_plan(folder: Path, name: str, inputs_name: str, plan: Plan, inputs: Mapping[str, bytes]) -> None:
+    for path, content in inputs.items():
+        write_atomically(folder / inputs_name / path, content)
+    write_atomically(folder / name, plan.model_dump_json(indent=1) + "\n", durable=True)
+
+
+def _format_of(path: Path) -> object:
+    try:
+        return json.loads(path.read_bytes())["format"]
+    except (ValueError, LookupError, TypeError):
+        return None

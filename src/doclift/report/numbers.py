@@ -1,0 +1,55 @@
+"""Numbers as every report spells them. What is not known is never shown as zero."""
+
+from doclift.stats.lift import Interval
+from doclift.stats.ratios import Ratio
+
+UNAVAILABLE = "unavailable"
+
+
+def points(share: float) -> str:
+    """A difference of rates, in percentage points. One that is not zero never looks like it."""
+    if abs(share) < 1e-12:
+        return "0"
+    if abs(share) < 0.0005:
+        return f"just {'above' if share > 0 else 'below'} 0"
+    return f"{share * 100:+.{1 if abs(share) < 0.00995 else 0}f}"
+
+
+def span(interval: Interval) -> str:
+    return f"{points(interval[0])} to {points(interval[1])}"
+
+
+def percent(share: float | None) -> str:
+    return UNAVAILABLE if share is None else f"{share:.0%}"
+
+
+def confidence(alpha: float) -> str:
+    return f"{100 - alpha * 100:.4g}%"
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return UNAVAILABLE
+    return (
+        f"${amount:,.2f}"
+        if amount == 0 or amount >= 0.01
+        else "<$0.0001"
+        if amount < 0.0001
+        else f"${amount:.4f}"
+    )
+
+
+def times(ratio: Ratio | None) -> str:
+    if ratio is None:
+        return UNAVAILABLE
+    return f"{ratio.value:.2f}x" + (
+        f" ({ratio.interval[0]:.2f} to {ratio.interval[1]:.3g})" if ratio.interval else ""
+    )
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,28 @@
+"""A comparison's report for the terminal."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from doclift.report import words
+from doclift.report.safe_text import printable
+from doclift.report.tables import tables
+from doclift.report.terminal import draw, line
+from doclift.studies.analysis import Analysis
+
+_STYLES = {"helps": "bold green", "harms": "bold red", "withheld": "bold yellow"}
+
+
+def text_report(analysis: Analysis) -> Iterator[RenderableType]:
+    for position, comparison in enumerate(analysis.comparisons):
+        yield from [""] * bool(position)
+        yield line(words.headline(comparison, analysis), _STYLES.get(comparison.verdict, "bold"))
+        yield from words.remarks(comparison, analysis)
+        if comparison.flags:
+            yield f"Flags: {words.flag_words(comparison.flags)}."
+    if warnings := words.warnings(analysis):
+        yield ""
+        yield from (line(warning, "yellow") for warning in warnings)
+    yield from map(draw, tables(analysis))
+    yield from (printable(f"\n{deviation.diff}") for deviation in analysis.deviations if deviation.diff)
+    yield f"\n{words.accounting(analysis)} {words.spend_words(analysis)}"

@@ -1,0 +1,121 @@
+"""Asking an agent in a sandbox for JSON of a schema, for judges, audits, the census and drafting."""
+
+import json
+import re
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from doclift.files import digest
+from doclift.grading.grade import NoReply
+from doclift.records.attempt import Attempt
+from doclift.records.endings import Then, ending_of
+from doclift.records.history import ANSWER, AttemptFolder, History
+from doclift.records.run import Run
+from doclift.runner.attempt import measure, store
+from doclift.runner.bench import Bench
+from doclift.runner.budget import Budget
+from doclift.runner.ending import how_it_ended
+from doclift.runner.session import Session, run_session
+from doclift.workspace.snapshot import Snapshot
+
+_REQUEST = (
+    "{prompt}\n\nEnd with one JSON object that fits this JSON Schema, and write nothing after it:\n{schema}"
+)
+_AGAIN = "\n\nAn earlier reply could not be used: {problem}"
+
+
+class CannotGoOn(NoReply):
+    """No other question would get a reply now either: the budget, the login, a usage limit or Ctrl-C."""
+
+
+class Asker:
+    """Safe to share between threads. A question that the run has paid for is never asked again."""
+
+    def __init__(self, bench: Bench, run: Run, budget: Budget) -> None:
+        self._bench, self._run, self._budget = bench, run, budget
+        self._asking: dict[str, threading.Lock] = {}
+        self.halt: str | None = None  # why no more can be asked
+
+    def __call__(
+        self, agent: str, prompt: str, schema: dict[str, Any], snapshot: Snapshot | None = None
+    ) -> Any:
+        """The agent works in a throw-away copy of the snapshot, or in an empty folder."""
+        ready, spec = self._bench.agent(agent), self._bench.spec
+        text = _REQUEST.format(prompt=prompt, schema=json.dumps(schema, ensure_ascii=False))
+        place = (snapshot.base.folder.name, snapshot.digest) if snapshot else ()
+        key = digest(agent, ready.spec.model or "", text, *place)
+        session = Session(
+            ready,
+            text,
+            snapshot or self._bench.empty_snapshot(),
+            spec.timeout,
+            spec.max_turns,
+            spec.max_cost_usd,
+        )
+        with self._asking.setdefault(key, threading.Lock()):
+            return self._ask(session, schema, key)
+
+    def _ask(self, session: Session, schema: dict[str, Any], key: str) -> Any:
+        folder, problem = self._run.path / "questions" / key, ""
+        for tries in range(self._bench.spec.retries + 2):
+            history = History.read(folder)
+            if history.last and history.last.then is Then.GRADE:
+                try:
+                    return read_reply(history.folders[-1].text(ANSWER), schema)
+                except NoReply as error:
+                    problem = str(error)
+            elif history.last:
+                problem = ": ".join(filter(None, (ending_of(history.last.ending).words, history.last.detail)))
+                if tries and history.last.then is Then.PAUSE:
+                    self.halt = problem
+            if tries <= self._bench.spec.retries:
+                hint = (
+                    _AGAIN.format(problem=problem) if history.last and history.last.then is Then.GRADE else ""
+                )
+                self._attempt(replace(session, prompt=session.prompt + hint), folder)
+        raise CannotGoOn(self.halt) if self.halt else NoReply(problem)
+
+    def _attempt(self, session: Session, question_folder: Path) -> None:
+        self._reserve()
+        attempt: Attempt | None = None
+        try:
+            folder = AttemptFolder.claim(question_folder)
+            left = run_session(self._bench.rig, session, folder.add_spend)
+            attempt = measure(session, left, how_it_ended(left, session.agent.spec))
+            store(folder, attempt, session, left)
+        finally:
+            self._budget.settle(attempt, is_trial=False)
+
+    def _reserve(self) -> None:
+        while True:
+            if self._bench.rig.cancelled.is_set():
+                raise CannotGoOn("it was interrupted")
+            if self.halt:
+                raise CannotGoOn(self.halt)
+            may_come_back = self._budget.questions_under_way
+            if self._budget.reserve(1, is_trial=False):
+                return
+            if not may_come_back:
+                raise CannotGoOn(self._budget.shortfall(1, is_trial=False))
+            time.sleep(0.05)
+
+
+def read_reply(answer: str, schema: dict[str, Any]) -> Any:
+    """The last JSON object in an answer. An earlier one may be a quotation, so it never stands in."""
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+
+    answer, last, end = answer[-1_000_000:], None, 0
+    for opening in re.finditer(r'\{\s*["}]', answer):
+        if opening.start() >= end:
+            with suppress(ValueError, RecursionError):
+                last, end = json.JSONDecoder(strict=False).raw_decode(answer, opening.start())
+    if last is None:
+        raise NoReply("it holds no JSON object")
+    if error := best_match(Draft202012Validator(schema).iter_errors(last)):
+        raise NoReply(f"its JSON does not fit the schema at {error.json_path}: {error.message[:200]}")
+    return last

@@ -1,0 +1,108 @@
+"""One attempt from start to end: the agent, the record of what it left, and its checks."""
+
+import shutil
+from dataclasses import dataclass
+
+from doclift.grading.commands import CheckRoom
+from doclift.grading.grade import Grader
+from doclift.grading.work import Work
+from doclift.limits import MIB
+from doclift.records.attempt import Attempt
+from doclift.records.endings import Then
+from doclift.records.history import ANSWER, OUTPUT, PATCH, PROMPT, AttemptFolder
+from doclift.records.transcript import Transcript
+from doclift.runner import witness
+from doclift.runner.drift import drift, main_model
+from doclift.runner.ending import Ended, how_it_ended
+from doclift.runner.ready import installed_version
+from doclift.runner.rig import Rig
+from doclift.runner.session import Aftermath, Session, run_session
+from doclift.spec.load import Task
+from doclift.workspace.patches import make_patch
+
+_OUTPUT_KEPT = MIB // 4
+_FULL_BELOW = MIB
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that an attempt needs, so that it can run on any machine."""
+
+    session: Session
+    task: Task
+    block_crashes: bool = False
+    version: str | None = None  # the agent's, when the plan was frozen
+    model: str | None = None  # the one that has answered so far
+
+
+def run_attempt(rig: Rig, job: Job, folder: AttemptFolder) -> None:
+    session = job.session
+    version = installed_version(rig, session.agent.spec, session.agent.scripts)
+    if version != job.version:
+        detail = f"the plan has {job.version}, and {version} is installed"
+        folder.write(Attempt(ending="version-changed", detail=detail, version=version), {})
+        return
+    left = run_session(rig, session, folder.add_spend)
+    attempt = describe(job, left)
+    if attempt.then is Then.GRADE and shutil.disk_usage(rig.store.scratch).free < _FULL_BELOW:
+        attempt = attempt.model_copy(update={"ending": "disk-failed", "detail": "the agent's disk was full"})
+    patch = make_patch(session.snapshot.file, left.captured.changes)
+    store(folder, attempt, session, left, patch)
+    if attempt.then is Then.GRADE and not rig.cancelled.is_set():
+        work = Work(session.snapshot, left.captured.changes, patch, left.answer, _seen(left))
+        folder.add_grade(Grader(check_room(rig, session)).grade(job.task, work))
+
+
+def check_room(rig: Rig, session: Session) -> CheckRoom:
+    return CheckRoom(rig.sandbox, rig.store.scratch, session.services, rig.cancelled.is_set)
+
+
+def store(
+    folder: AttemptFolder, attempt: Attempt, session: Session, left: Aftermath, patch: bytes = b""
+) -> None:
+    files: dict[str, str | bytes] = {PROMPT: session.prompt, PATCH: patch, ANSWER: left.answer}
+    if attempt.ending != "finished":
+        files[OUTPUT] = left.output[-_OUTPUT_KEPT:]
+    folder.write(attempt, files, left.transcript)
+
+
+def describe(job: Job, left: Aftermath) -> Attempt:
+    session, seen = job.session, _seen(left)
+    delivered = witness.delivered(session, seen) if seen else None
+
+    def invalid() -> Ended | None:
+        if not (seen and session.agent.upstream):
+            return None
+        if other := drift(seen, session.agent.upstream.api, session.agent.spec.model, job.model):
+            return Ended("model-changed", other)
+        missing = witness.undelivered(session, delivered or [])
+        return Ended("not-delivered", f"{', '.join(missing)} did not reach the model") if missing else None
+
+    ending, detail = how_it_ended(left, session.agent.spec, invalid)
+    arms_words = session.prompt.replace(job.task.spec.prompt, "")
+    return measure(
+        session, left, Ended("crash-blocked" if ending == "crashed" and job.block_crashes else ending, detail)
+    ).model_copy(
+        update={"delivered": delivered, "leaks": witness.leaks(session, seen, arms_words) if seen else []}
+    )
+
+
+def measure(session: Session, left: Aftermath, ended: Ended) -> Attempt:
+    transcript = left.transcript or Transcript()
+    return Attempt(
+        ending=ended.ending,
+        detail=ended.detail,
+        usage=left.usage,
+        seconds=round(left.finished.seconds, 3) if left.finished else None,
+        steps=len(transcript.exchanges) or None,
+        model=main_model(transcript),
+        version=session.agent.version,
+        mcp_calls=sum(not call.refused for call in transcript.mcp_calls),
+        refused=transcript.refused[:50],
+        left_out=left.captured.left_out,
+        resets_at=left.resets_at,
+    )
+
+
+def _seen(left: Aftermath) -> Transcript | None:
+    return left.transcript if left.transcript and left.transcript.exchanges else None

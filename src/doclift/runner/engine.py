@@ -1,0 +1,187 @@
+"""Running whatever trials a scheduler asks for: jobs, retries, budget and pauses, written once."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from doclift.records.attempt import Attempt
+from doclift.records.endings import Then, ending_of
+from doclift.records.history import History
+from doclift.records.plan import Trial
+from doclift.runner.trials import Trials
+
+# So many trials in a row lost in one of these ways mean that the rest would be lost too, and paid for.
+_HOPELESS_STREAK = 8
+_HOPELESS = ("rate-limit", "provider-error", "model-changed", "not-delivered", "request-refused")
+_UNKNOWN_RESET_SECONDS = 900
+
+
+class Scheduler(Protocol):
+    """Fixed comparisons, early stopping and pruning differ only in this."""
+
+    @property
+    def total(self) -> int | None:
+        """How many trials there are likely to be in all."""
+
+    def next_block(self) -> Sequence[Trial] | None:
+        """Trials to pay for together. `None`: nothing until more results come, or nothing more."""
+
+    def record(self, trial: Trial, passed: bool | None) -> None:
+        """A trial's last word, also from an earlier sitting. `None`: it is blocked."""
+
+
+@dataclass(frozen=True)
+class Halt:
+    """Why a run stopped with trials left. The same command resumes it."""
+
+    kind: Literal["budget", "paused", "interrupted"]
+    message: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: int
+    total: int | None
+    running: int
+    spent_usd: float | None
+    event: str | None = None
+
+
+class Engine:
+    def __init__(
+        self,
+        trials: Trials,
+        jobs: int,
+        on_progress: Callable[[Progress], None] = lambda _: None,
+        *,
+        wait_for_reset: bool = False,
+    ) -> None:
+        self._trials, self._jobs, self._on_progress = trials, jobs, on_progress
+        self._wait_for_reset, self._spec = wait_for_reset, trials.bench.spec
+        self._unfunded: deque[list[tuple[Trial, bool]]] = (
+            deque()
+        )  # each trial, with whether its agent must run
+        self._funded: deque[tuple[Trial, bool]] = deque()
+        self._running: dict[Future[History], Trial] = {}
+        self._halt: Halt | None = None
+        self._sleep_until = 0.0
+        self._done = self._streak = 0
+
+    def finish_up(self) -> None:
+        """Start nothing more, and let what is running end."""
+        self._halt = Halt("interrupted", "Interrupted")
+
+    def abort(self) -> None:
+        self.finish_up()
+        self._trials.bench.rig.cancelled.set()
+
+    def drive(self, scheduler: Scheduler) -> Halt | None:
+        self._scheduler = scheduler
+        with ThreadPoolExecutor(self._jobs, "trial") as pool:
+            try:
+                while self._start_more(pool):
+                    self._tell()
+                    self._collect()
+            except BaseException:
+                self.abort()
+                raise
+        self._tell()
+        if self._unfunded and not self._halt:
+            return Halt("budget", self._trials.budget.shortfall(sum(paid for _, paid in self._unfunded[0])))
+        return self._halt
+
+    def _start_more(self, pool: ThreadPoolExecutor) -> bool:
+        """Whether anything is under way or waiting for its time."""
+        sleeping = time.time() < self._sleep_until
+        while len(self._running) < self._jobs and not (self._halt or sleeping):
+            if not (self._funded or self._fund_next()):
+                break
+            trial, paid = self._funded.popleft()
+            self._running[pool.submit(self._trials.attempt if paid else self._trials.grade, trial)] = trial
+        return bool(self._running) or (sleeping and not self._halt)
+
+    def _fund_next(self) -> bool:
+        while not self._unfunded and (block := self._scheduler.next_block()) is not None:
+            if open_trials := [step for trial in block if (step := self._admit(trial))]:
+                self._unfunded.append(open_trials)
+        if not self._unfunded or not self._trials.budget.reserve(sum(paid for _, paid in self._unfunded[0])):
+            return False
+        self._funded.extend(self._unfunded.popleft())
+        return True
+
+    def _admit(self, trial: Trial) -> tuple[Trial, bool] | None:
+        history = self._trials.history(trial)
+        if need := history.needs(self._spec.retries):
+            return trial, need == "attempt"
+        self._record(trial, history)
+        return None
+
+    def _collect(self) -> None:
+        if not self._running:
+            time.sleep(0.2)
+        for future in wait(self._running, timeout=0.5, return_when=FIRST_COMPLETED).done:
+            trial, history = self._running.pop(future), future.result()
+            assert history.last
+            if history.needs(self._spec.retries) == "attempt":
+                self._unfunded.appendleft([(trial, True)])
+                if history.last.then is Then.PAUSE:
+                    self._pause(trial, history.last)
+            elif not self._trials.bench.rig.cancelled.is_set():
+                self._finish(trial, history, history.last)
+            self._tell(f"{trial.id}: {_news(history, self._spec.outcome)}")
+
+    def _finish(self, trial: Trial, history: History, last: Attempt) -> None:
+        if self._trials.ask.halt and history.needs(self._spec.retries):
+            self._halt = self._halt or Halt("paused", f"A judge could not answer: {self._trials.ask.halt}")
+            return
+        self._record(trial, history)
+        self._streak = self._streak + 1 if last.ending in _HOPELESS else 0
+        if self._streak >= _HOPELESS_STREAK:
+            self._halt = self._halt or Halt(
+                "paused", f"{self._streak} trials in a row were blocked: {_why(last)}"
+            )
+
+    def _record(self, trial: Trial, history: History) -> None:
+        self._done += 1
+        self._scheduler.record(trial, history.grade.passed(self._spec.outcome) if history.grade else None)
+
+    def _pause(self, trial: Trial, last: Attempt) -> None:
+        if last.ending == "usage-limit" and self._wait_for_reset:
+            resets_at = max(last.resets_at or time.time() + _UNKNOWN_RESET_SECONDS, time.time()) + 1
+            self._sleep_until = max(self._sleep_until, resets_at)
+            when = time.strftime("%a %H:%M", time.localtime(resets_at))
+            self._tell(f"Waiting for the usage limit to reset, at {when}")
+        else:
+            self._halt = self._halt or Halt(
+                "paused", f"Paused at {trial.id}: {_why(last)}. {_MENDS.get(last.ending, '')}"
+            )
+
+    def _tell(self, event: str | None = None) -> None:
+        spent = self._trials.budget.spent_usd
+        self._on_progress(Progress(self._done, self._scheduler.total, len(self._running), spent, event))
+
+
+_MENDS = {
+    "login-refused": "Mend the key",
+    "usage-limit": "Wait for it to reset (--wait does that), or add credit",
+    "version-changed": "Install the plan's version, or start a new run with --out",
+}
+
+
+def _why(attempt: Attempt) -> str:
+    detail = " ".join((attempt.detail or "").split())[:300]
+    return ending_of(attempt.ending).words + (f" ({detail})" if detail else "")
+
+
+def _news(history: History, outcome: str) -> str:
+    assert history.last
+    if history.last.then is not Then.GRADE:
+        return f"blocked: {_why(history.last)}"
+    passed = history.grade.passed(outcome) if history.grade else None
+    result = "not graded yet" if passed is None else "pass" if passed else "fail"
+    return result + (
+        "" if history.last.ending == "finished" else f" ({ending_of(history.last.ending).words})"
+    )

@@ -1,0 +1,95 @@
+"""Everything that shapes an outcome: a copy for the run folder, and digests to notice a change."""
+
+import json
+import posixpath
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from doclift.files import cache_folder, digest
+from doclift.git import File
+from doclift.runner.bench import Bench
+from doclift.spec.load import Task
+
+# These may change when a run is resumed.
+_FREE_KEYS = {"budget_usd": True, "max_attempts": True, "repo": True, "tasks": True} | {
+    table: {"__all__": {"api_key_env", "base_url", "executable"}} for table in ("agents", "judges")
+}
+
+
+def input_files(bench: Bench, tasks: list[Task]) -> dict[str, File]:
+    """By path below the run's `inputs` folder."""
+    experiment = bench.experiment
+    files = {"experiment.toml": File(experiment.source)} | _attached("files", experiment.attachments)
+    for arm, home in experiment.homes.items():
+        files |= _under(f"homes/{arm}", home)
+    scripts = (
+        word for arm in bench.spec.arms for server in bench.mcp_servers(arm) for word in server.command[1:]
+    )
+    files |= _attached(
+        "servers", {Path(word).name: File(Path(word).read_bytes()) for word in scripts if _is_script(word)}
+    )
+    for task in tasks:
+        files |= _under(f"tasks/{task.name}", task.files) | _attached(f"files/{task.name}", task.attachments)
+        edits = [*task.spec.edits, *(edit for arm in bench.spec.arms for _, edit in bench.edits_of(arm))]
+        for source in {edit.instructions for edit in edits if edit.instructions}:
+            own, imported = bench.instruction_set(task.repo, source)
+            place = "" if task.repo == experiment.repo else f"{task.name}-"
+            files |= _under(f"instructions/{place}{_plain(source)}", imported | own)
+    return files
+
+
+def input_digests(bench: Bench, tasks: list[Task], files: Mapping[str, File]) -> dict[str, str]:
+    """TOML files count key by key, so that a comment may change and a refusal can name the key."""
+    digests = dict(
+        _flat("experiment.toml: ", bench.spec.model_dump(exclude=_FREE_KEYS, exclude_defaults=True))
+    )
+    for task in tasks:
+        spec = task.spec.model_dump(exclude={"base", "repo"}, exclude_defaults=True) | {"base": task.commit}
+        digests.update(_flat(f"tasks/{task.name}: ", spec))
+    by_key = {"experiment.toml"} | {
+        f"tasks/{task.name}/{name}" for task in tasks for name in ("task.toml", "prompt.md")
+    }
+    solutions = tuple(f"tasks/{task.name}/solutions/" for task in tasks)
+    shaping = {
+        path: file for path, file in files.items() if path not in by_key and not path.startswith(solutions)
+    }
+    return digests | {path: digest(str(file.mode), file.data) for path, file in shaping.items()}
+
+
+def changed_inputs(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    return sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
+
+
+def validation_mark(bench: Bench, task: Task) -> Path:
+    """The file that `validate` leaves when this task, as it is now, is valid in these arms."""
+    arms = sorted(bench.snapshot(task, arm).digest for arm in bench.spec.arms)
+    files = (part for path, file in task.files.items() for part in (path, file.data))
+    return cache_folder() / "validated" / digest(task.commit, bench.setup_of(task) or "", *arms, *files)
+
+
+def _flat(prefix: str, table: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for key, value in table.items():
+        if isinstance(value, dict) and value:
+            yield from _flat(f"{prefix}{key}.", value)
+        else:
+            yield prefix + key, digest(json.dumps(value, sort_keys=True))
+
+
+def _is_script(word: str) -> bool:
+    return (
+        word.startswith("/") and word.endswith((".py", ".js", ".mjs", ".ts", ".sh")) and Path(word).is_file()
+    )
+
+
+def _under(folder: str, files: Mapping[str, File]) -> dict[str, File]:
+    return {posixpath.join(folder, path): file for path, file in files.items()}
+
+
+def _attached(folder: str, files: Mapping[str, File]) -> dict[str, File]:
+    return _under(folder, {_plain(written): file for written, file in files.items()})
+
+
+def _plain(written: str) -> str:
+    """A path or a revision as one file name."""
+    return written.removeprefix("./").replace("%", "%25").replace("/", "%2F")[-200:]

@@ -1,0 +1,180 @@
+"""Freezing a plan, and refusing one that could show nothing."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pydantic import JsonValue
+
+from doclift.errors import InputError
+from doclift.files import decode
+from doclift.gateway import has_price
+from doclift.limits import TRIALS
+from doclift.records.deviation import now
+from doclift.records.plan import Block, Plan, PlannedAgent, PlannedArm, PlannedTask
+from doclift.runner.bench import Bench
+from doclift.runner.inputs import input_digests, input_files, validation_mark
+from doclift.runner.ready import ReadyAgent
+from doclift.runner.witness import texts
+from doclift.spec.edit import Edit
+from doclift.spec.experiment import ExperimentSpec
+from doclift.spec.load import Task
+from doclift.workspace.snapshot import Snapshot, digest_changes
+
+_PATHS_KEPT = 100
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A plan that is not yet a run."""
+
+    plan: Plan
+    inputs: dict[str, bytes]
+
+
+def draft_comparison(bench: Bench, *, holdout: bool = False, need_keys: bool = True) -> Draft:
+    spec, path = bench.spec, bench.experiment.path
+    tasks = [task for task in bench.experiment.tasks.values() if holdout or not task.spec.holdout]
+    if not tasks:
+        raise InputError("every task is held out", "Pass --holdout, or clear `holdout` in some.", file=path)
+    if (count := len(tasks) * len(spec.arms) * len(spec.agents) * spec.repeats) > TRIALS:
+        cause = f"the plan has {count:,} trials, over the limit of {TRIALS:,}"
+        raise InputError(cause, "Lower `repeats`, or split the experiment.", file=path, key="repeats")
+    blocks = make_blocks(spec, [task.name for task in tasks])
+    draft = draft_plan(bench, "compare", tasks, blocks=blocks, need_keys=need_keys)
+    check_arms(bench, tasks)
+    return draft
+
+
+def draft_plan(
+    bench: Bench,
+    kind: str,
+    tasks: list[Task],
+    *,
+    blocks: Sequence[Block] = (),
+    options: Mapping[str, JsonValue] | None = None,
+    agents: Sequence[str] | None = None,
+    need_keys: bool = True,
+) -> Draft:
+    """`options` are the study's own, and must be the same on resume. By default all agents take part."""
+    judges = [check.judge.by for task in tasks for check in task.spec.checks if check.judge]
+    names = dict.fromkeys([*(agents or bench.spec.agents), *judges])
+    ready = [bench.agent(name) if need_keys else bench.agent(name, need_key=False) for name in names]
+    for agent in ready:
+        _check_price(bench, agent)
+    planned = {task.name: _planned(bench, task) for task in tasks}
+    files = input_files(bench, tasks)
+    plan = Plan(
+        kind=kind,
+        options=dict(options or {}),
+        created=now(),
+        source=str(bench.experiment.path.resolve()),
+        experiment=bench.spec,
+        isolated=bench.rig.sandbox.isolated,
+        agents={
+            a.name: PlannedAgent(version=a.version, subscription=bool(a.upstream and a.upstream.bearer))
+            for a in ready
+        },
+        tasks=planned,
+        blocks=list(blocks),
+        inputs=input_digests(bench, tasks, files),
+    )
+    return Draft(plan, {path: file.data for path, file in files.items()})
+
+
+def make_blocks(spec: ExperimentSpec, tasks: list[str]) -> list[Block]:
+    """Whole rounds, shuffled. The order of arms rotates over repeats and tasks, so none always leads."""
+    chance = random.Random(spec.seed)
+    arms = chance.sample(sorted(spec.arms), len(spec.arms))
+    cells = [(task, agent) for agent in sorted(spec.agents) for task in chance.sample(tasks, len(tasks))]
+    blocks = []
+    for repeat in range(1, spec.repeats + 1):
+        for position, (task, agent) in chance.sample(list(enumerate(cells)), len(cells)):
+            turn = (position + repeat) % len(arms)
+            blocks.append(Block(task=task, agent=agent, repeat=repeat, arms=arms[turn:] + arms[:turn]))
+    return blocks
+
+
+def _planned(bench: Bench, task: Task) -> PlannedTask:
+    snapshots = {arm: bench.snapshot(task, arm) for arm in bench.spec.arms}
+    touched = {path for snapshot in snapshots.values() for path in snapshot.changes}
+    varying = sorted(
+        path for path in touched if len({s.changes.get(path, path) for s in snapshots.values()}) > 1
+    )
+    arms = {
+        arm: PlannedArm(
+            digest=s.digest, changed=list(s.changes)[:_PATHS_KEPT], available=list(texts(s.tree, varying))
+        )
+        for arm, s in snapshots.items()
+    }
+    validated = validation_mark(bench, task).exists()
+    return PlannedTask(
+        spec=task.spec, repo=str(task.repo.root), commit=task.commit, arms=arms, validated=validated
+    )
+
+
+def _check_price(bench: Bench, agent: ReadyAgent) -> None:
+    upstream, model = agent.upstream, agent.spec.model
+    if bench.spec.budget_usd is None or not upstream or upstream.price or not model:
+        return
+    # A CLI resolves an alias such as "sonnet" itself, to a model that is priced when it answers.
+    if has_price(model, upstream.api) or (model.isalpha() and agent.spec.kind in ("claude", "gemini")):
+        return
+    mend = "Add `price = { input = 3, output = 15 }`, in dollars per million tokens, or remove `budget_usd`."
+    cause = f'a budget needs a price, and that of "{model}" is not known'
+    raise InputError(cause, mend, file=bench.experiment.path, key=f"agents.{agent.name}.price")
+
+
+def treatment(bench: Bench, task: Task, arm: str) -> tuple[object, ...]:
+    """All that an arm does to a task. Equal treatments are the same condition."""
+    spec, home = bench.spec.arms[arm], bench.experiment.homes.get(arm, {})
+    return bench.snapshot(task, arm).digest, bench.prompt(task, arm), spec.env, spec.mcp, digest_changes(home)
+
+
+def check_arms(bench: Bench, tasks: list[Task]) -> None:
+    spec, path = bench.spec, bench.experiment.path
+    treatments = {arm: [treatment(bench, task, arm) for task in tasks] for arm in spec.arms}
+    for key, edit in (pair for arm in spec.arms for pair in bench.edits_of(arm)):
+        if key not in bench.matched and not _is_supplied_elsewhere(bench, edit):
+            raise InputError(
+                f"{edit} matches nothing in any task", _mend_for_unmatched(edit), file=path, key=key
+            )
+    distinct = [arm for arm in spec.arms if arm == spec.control or not spec.arms[arm].same_as_control]
+    for position, arm in enumerate(distinct):
+        if twin := next(
+            (other for other in distinct[:position] if treatments[other] == treatments[arm]), None
+        ):
+            mend = "Make their edits differ. For an A/A test, set `same_as_control = true` in one."
+            raise InputError(
+                f'"{twin}" and "{arm}" come out identical in every task', mend, file=path, key="arms"
+            )
+    for task, arm in ((task, arm) for task in tasks for arm in spec.arms if spec.history):
+        if lost := _loses_text(bench.snapshot(task, arm)):
+            cause = f'arm "{arm}" removes text from {lost}, which the history would still show'
+            raise InputError(cause, "Set `history = false`.", file=path, key="history")
+
+
+def _is_supplied_elsewhere(bench: Bench, edit: Edit) -> bool:
+    """Bases may be older than the instructions. Removing none is then a fair control for adding today's."""
+    edits = (other for arm in bench.spec.arms for key, other in bench.edits_of(arm) if key in bench.matched)
+    return bool(edit.remove == "@instructions" or edit.instructions) and any(
+        other.instructions for other in edits
+    )
+
+
+def _mend_for_unmatched(edit: Edit) -> str:
+    if edit.kind == "append":
+        return "Check the path. To make a new file, use `write`."
+    return (
+        "Check its paths and text. Edits see each task's base commit; "
+        'to bring in uncommitted files, put { instructions = "worktree" } first.'
+    )
+
+
+def _loses_text(snapshot: Snapshot) -> str | None:
+    for path, file in snapshot.changes.items():
+        if path in snapshot.base.tracked:
+            old = decode(snapshot.base.read(path).data).splitlines()
+            if file is None or not set(decode(file.data).splitlines()).issuperset(old):
+                return path
+    return None

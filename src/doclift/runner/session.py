@@ -1,0 +1,183 @@
+"""One agent, one prompt, one sandbox. Trials, judges and the preflight all go through here."""
+
+import json
+import math
+import posixpath
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+
+from doclift.agents import Agent, Assignment
+from doclift.agents.base import Caller
+from doclift.errors import InputError
+from doclift.files import decode
+from doclift.gateway import Channel, McpServer
+from doclift.git import File
+from doclift.records.transcript import Transcript
+from doclift.records.usage import Usage
+from doclift.runner.ready import ReadyAgent
+from doclift.runner.rig import Rig
+from doclift.sandbox import Box, Command, Finished, SandboxError
+from doclift.spec.experiment import ServiceSpec
+from doclift.workspace.capture import Captured, capture
+from doclift.workspace.layers import write_file
+from doclift.workspace.snapshot import Snapshot
+
+GRACE_SECONDS = 10  # for an agent that has given its result and does not exit
+
+
+@dataclass(frozen=True)
+class Session:
+    agent: ReadyAgent
+    prompt: str
+    snapshot: Snapshot
+    timeout: float
+    max_turns: int | None = None
+    max_cost_usd: float | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    home_files: Mapping[str, File] = field(default_factory=dict)
+    mcp: Sequence[McpServer] = ()
+    unedited: Snapshot | None = None  # before the arm's edits: what MCP servers see
+    services: Mapping[str, ServiceSpec] = field(default_factory=dict)
+    allow_hosts: Sequence[str] = ()
+    answer_file: str | None = None
+
+
+@dataclass
+class Aftermath:
+    """All that a session left, however it ended."""
+
+    finished: Finished | None = None  # None: see `failure`
+    failure: SandboxError | InputError | OSError | None = None
+    stop: str | None = None  # why the gateway or the user ended it
+    captured: Captured = field(default_factory=Captured)
+    answer: str = ""
+    transcript: Transcript | None = None
+    usage: Usage = field(default_factory=Usage)
+    resets_at: float | None = None
+
+    @property
+    def output(self) -> bytes:
+        return self.finished.stdout + self.finished.stderr if self.finished else b""
+
+
+def run_session(rig: Rig, session: Session, on_usage: Callable[[Usage], object] | None = None) -> Aftermath:
+    left, agent = Aftermath(), session.agent.adapter
+    channel = None
+    try:
+        with _channel(rig, session, on_usage) as channel:
+            if isinstance(agent, Caller) and agent.program is None and channel:
+                left.finished = _call(agent, channel, session)
+            else:
+                _launch(rig, session, agent, channel, left)
+    except (SandboxError, InputError, OSError) as failure:
+        left.failure = failure
+    if channel:
+        left.transcript, left.resets_at = channel.transcript(), channel.resets_at
+        left.stop = channel.stop or left.stop
+        left.usage = left.transcript.usage if left.transcript.exchanges else left.usage
+    if session.answer_file:
+        written = left.captured.changes.get(session.answer_file)
+        left.answer = decode(written.data) if written and not written.is_link else ""
+    elif left.finished:
+        left.answer = agent.answer(left.finished.stdout, left.transcript or Transcript())
+    return left
+
+
+@contextmanager
+def _channel(
+    rig: Rig, session: Session, on_usage: Callable[[Usage], object] | None
+) -> Iterator[Channel | None]:
+    servers = session.mcp
+    if not (session.agent.upstream or servers or session.allow_hosts):
+        yield None
+        return
+    with ExitStack() as stack:
+        if any(server.command for server in servers):
+            # A copy for each attempt, so that a server carries nothing from one to the next.
+            view, tree = (
+                stack.enter_context(rig.store.temporary()),
+                (session.unedited or session.snapshot).tree,
+            )
+            for path in tree.paths:
+                write_file(view / path, tree.read(path))
+            servers = [replace(server, cwd=view) for server in servers]
+        folder = stack.enter_context(rig.socket_folder())
+        caps = (session.max_turns, session.max_cost_usd)
+        yield stack.enter_context(
+            rig.gateway.open(folder, session.agent.upstream, *caps, servers, session.allow_hosts, on_usage)
+        )
+
+
+def _call(agent: Caller, channel: Channel, session: Session) -> Finished:
+    started = time.monotonic()
+    try:
+        agent.call(channel.socket, channel.token, session.prompt, session.timeout)
+    except TimeoutError:
+        return Finished("timed-out", None, b"", b"", session.timeout)
+    return Finished("exited", 0, b"", b"", time.monotonic() - started)
+
+
+def _launch(rig: Rig, session: Session, agent: Agent, channel: Channel | None, left: Aftermath) -> None:
+    done_at: float | None = None
+
+    def should_stop(stdout: bytes | bytearray) -> bool:
+        nonlocal done_at
+        if rig.cancelled.is_set():
+            left.stop = "interrupted"
+        done_at = (done_at or time.monotonic()) if agent.is_done(stdout) else None
+        idle = (
+            min(time.monotonic() - done_at, channel.idle_seconds if channel else math.inf) if done_at else 0
+        )
+        return bool(left.stop or (channel and channel.stop)) or idle > GRACE_SECONDS
+
+    with rig.sandbox.open(session.snapshot.layers, session.snapshot.home_layers) as box:
+        command = _command(rig, session, agent, box, channel)
+        waited = (lambda: channel.stopped_seconds) if channel else float
+        left.finished = box.run(replace(command, should_stop=should_stop, stopped_seconds=waited))
+        left.usage = (
+            _reported_usage(box.get(f"{box.exchange}/usage.json")) if session.agent.spec.command else Usage()
+        )
+        left.captured = capture(session.snapshot, box.written(), session.answer_file)
+
+
+def _command(rig: Rig, session: Session, agent: Agent, box: Box, channel: Channel | None) -> Command:
+    scripts = {word: f"{box.exchange}/agent/{posixpath.basename(word)}" for word in session.agent.scripts}
+    for word, path in scripts.items():
+        box.put(path, session.agent.scripts[word])
+    program = agent.program or ""
+    origin = box.expose(channel.socket) if channel else None
+    launch = agent.launch(
+        Assignment(
+            prompt=session.prompt,
+            program=scripts.get(program) or rig.sandbox.find_program(program),
+            workspace=box.workspace,
+            home=box.home,
+            exchange=box.exchange,
+            gateway=origin,
+            token=channel.token if channel else "",
+            mcp={server.name: f"{origin}/mcp/{server.name}" for server in session.mcp},
+            home_files=session.home_files,
+        )
+    )
+    for path, file in {**session.home_files, **launch.home_files}.items():
+        box.put(f"{box.home}/{path}", file)
+    env = {**session.env, **launch.env}
+    if channel and channel.proxy_socket:
+        proxy = dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY"), box.expose(channel.proxy_socket))
+        proxy["NO_PROXY"] = "127.0.0.1,localhost"
+        env |= proxy | {name.lower(): value for name, value in proxy.items()}
+    argv = [scripts.get(word, word) for word in launch.argv]
+    return Command(argv, session.timeout, env, launch.stdin, session.services)
+
+
+def _reported_usage(written: bytes | None) -> Usage:
+    """What a command agent says that it used. Whatever is not a plain amount is unknown."""
+    try:
+        report = dict(json.loads(written or b"{}"))
+    except (ValueError, TypeError, RecursionError):
+        return Usage()
+    amounts = {name: report.get(name) for name in Usage.model_fields}
+    plain = {name: n for name, n in amounts.items() if isinstance(n, int | float) and 0 <= n < 1e15}
+    return Usage.model_validate({name: n if name == "cost_usd" else int(n) for name, n in plain.items()})

@@ -1,0 +1,84 @@
+"""Taking one trial a step further: a new attempt, or the checks that its last attempt still lacks."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from doclift.grading.grade import Grader
+from doclift.grading.work import Work
+from doclift.records.attempt import Attempt
+from doclift.records.endings import Then
+from doclift.records.history import AttemptFolder, History
+from doclift.records.plan import Trial
+from doclift.records.run import Run
+from doclift.runner.ask import Asker
+from doclift.runner.attempt import Job, run_attempt
+from doclift.runner.bench import Bench
+from doclift.runner.budget import Budget
+from doclift.runner.session import Session
+
+Executor = Callable[[Job, AttemptFolder], None]
+"""Runs one attempt somewhere, at most once, and leaves its record in the folder."""
+
+
+class Trials:
+    """Safe to share between threads, each with its own trial."""
+
+    def __init__(
+        self,
+        bench: Bench,
+        run: Run,
+        execute: Executor | None = None,
+        session_for: Callable[[Trial], Session] | None = None,
+    ) -> None:
+        """`session_for` is for trials whose arms are not the experiment's."""
+        self.bench, self.run = bench, run
+        self.budget = Budget.of(bench.spec, run)
+        self.ask = Asker(bench, run, self.budget)
+        self._execute = execute or partial(run_attempt, bench.rig)
+        self._session_for = session_for or self._planned_session
+        self._models: dict[str, str] = {}
+
+    def _planned_session(self, trial: Trial) -> Session:
+        return self.bench.session(
+            self.bench.experiment.tasks[trial.task], trial.arm, self.bench.agent(trial.agent)
+        )
+
+    def history(self, trial: Trial) -> History:
+        history = self.run.history(trial)
+        if history.last and history.last.then is Then.GRADE and history.last.model:
+            self._models.setdefault(trial.agent, history.last.model)
+        return history
+
+    def attempt(self, trial: Trial) -> History:
+        """Uses one reservation of the budget."""
+        attempt: Attempt | None = None
+        try:
+            job = Job(
+                self._session_for(trial),
+                self.bench.experiment.tasks[trial.task],
+                block_crashes=self.bench.spec.on_crash == "block",
+                version=self.run.plan.agents[trial.agent].version,
+                model=self._models.get(trial.agent),
+            )
+            folder = self.run.claim(trial)
+            self._execute(job, folder)
+            attempt = folder.attempt()
+        finally:
+            self.budget.settle(attempt)
+        return self.grade(trial)
+
+    def grade(self, trial: Trial) -> History:
+        """Run the checks that have not decided yet. The agent is not run again."""
+        retries, history = self.bench.spec.retries, self.history(trial)
+        task = self.bench.experiment.tasks[trial.task]
+        # The attempt itself was the first try of the checks in the sandbox. Judges retry on their own.
+        for tries_left in range(max(retries, 1), 0, -1):
+            if history.needs(retries) != "grade" or self.bench.rig.cancelled.is_set():
+                break
+            work = Work.stored(self._session_for(trial).snapshot, history.folders[-1])
+            grader = Grader(self.bench.check_room, self.ask if tries_left == 1 else None)
+            if (grade := grader.grade(task, work, history.grade)) != history.grade:
+                history.folders[-1].add_grade(grade)
+                history = replace(history, grades=[*history.grades, grade])
+        return history

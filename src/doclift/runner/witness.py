@@ -1,0 +1,75 @@
+"""What of a snapshot's instructions and docs reached the model in a trial."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from doclift.files import decode
+from doclift.git import Tree
+from doclift.instructions import AGENTS, docs_files, instruction_files, promised
+from doclift.instructions.delivery import DeliveryIndex
+from doclift.instructions.leaks import RemovedText
+from doclift.limits import INSTRUCTION_FILE_BYTES
+from doclift.records.delivery import Delivery, Leak
+from doclift.records.transcript import Transcript
+from doclift.runner.session import Session
+from doclift.workspace.snapshot import Snapshot
+
+
+def texts(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
+    """Of those paths that are text files in the tree."""
+    files = ((path, tree.read(path)) for path in paths if path in tree.paths and not tree.is_link(path))
+    decoded = ((path, decode(file.data)) for path, file in files if len(file.data) <= INSTRUCTION_FILE_BYTES)
+    return {path: text for path, text in decoded if text.strip() and "\0" not in text}
+
+
+def watched_paths(snapshot: Snapshot) -> list[str]:
+    """Instruction and docs files, and whatever else the edits wrote."""
+    written = (path for path, file in snapshot.changes.items() if file)
+    return sorted({*instruction_files(snapshot.tree), *docs_files(snapshot.tree), *written})
+
+
+@lru_cache(maxsize=16)
+def _index(snapshot: Snapshot) -> DeliveryIndex:
+    return DeliveryIndex(texts(snapshot.tree, watched_paths(snapshot)))
+
+
+@lru_cache(maxsize=16)
+def removed_text(unedited: Snapshot, snapshot: Snapshot) -> RemovedText:
+    """The lines that an arm's edits took away."""
+    edited = [
+        p
+        for p in {*unedited.changes, *snapshot.changes}
+        if unedited.changes.get(p, p) != snapshot.changes.get(p, p)
+    ]
+    return RemovedText(texts(unedited.tree, sorted(edited)), texts(snapshot.tree, edited).values())
+
+
+def delivered(session: Session, transcript: Transcript) -> list[Delivery]:
+    return _index(session.snapshot).delivered(transcript, prompt=session.prompt)
+
+
+def leaks(session: Session, transcript: Transcript, arms_words: str) -> list[Leak]:
+    """What the arm itself gives by another way (its prompt, HOME or MCP servers) is no leak."""
+    removed = removed_text(session.unedited, session.snapshot) if session.unedited else None
+    if not removed or not (found := removed.in_transcript(transcript)):
+        return []
+    given = [
+        arms_words,
+        *(decode(f.data) for f in session.home_files.values()),
+        *(c.result for c in transcript.mcp_calls),
+    ]
+    intended = {(leak.path, leak.line) for text in given for leak in removed.in_text(text)}
+    return [leak for leak in found if (leak.path, leak.line) not in intended][:20]
+
+
+def undelivered(session: Session, deliveries: list[Delivery]) -> list[str]:
+    """The files that the agent's loading rules promise, and that did not arrive."""
+    if (kind := session.agent.spec.kind) not in AGENTS:
+        return []
+    arrived = {delivery.path for delivery in deliveries}
+    return [path for path in _promised(session.snapshot, kind, session.agent.version) if path not in arrived]
+
+
+@lru_cache(maxsize=16)
+def _promised(snapshot: Snapshot, kind: str, version: str | None) -> list[str]:
+    return promised(snapshot.tree, kind, version=version)

@@ -1,0 +1,79 @@
+"""One go at a comparison: a new run, or the next part of an old one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from doclift.records.results import read_results
+from doclift.records.run import Run
+from doclift.runner.bench import Bench
+from doclift.runner.planning import draft_comparison
+from doclift.runner.runs import (
+    additions,
+    create_run,
+    differences,
+    earlier_runs,
+    extend_run,
+    find_run,
+    listed,
+    note_new_settings,
+)
+from doclift.runner.trials import Executor, Trials
+from doclift.studies.compare import Comparing, is_unfinished, pilot_blocks, reopen_blocked
+
+
+class Sitting:
+    """Making one writes nothing and spends nothing, and refuses all bad input."""
+
+    def __init__(
+        self,
+        bench: Bench,
+        *,
+        out: Path | None = None,
+        extend: bool = False,
+        holdout: bool = False,
+        pilot: bool = False,
+        retry_blocked: bool = False,
+    ) -> None:
+        self._bench, self._out, self._pilot, self._retry_blocked = bench, out, pilot, retry_blocked
+        self._draft = draft_comparison(bench, holdout=holdout)
+        self.plan = self._draft.plan
+        self.earlier = Run(out) if out and extend else find_run(self.plan, out, is_unfinished)
+        self._added = additions(self.earlier, self.plan) if self.earlier and extend else []
+        if not (out or self.earlier):
+            self._mention_abandoned_run()
+
+    def _mention_abandoned_run(self) -> None:
+        newest = next((run for run in earlier_runs(self.plan) if run.plan.kind == "compare"), None)
+        if newest and is_unfinished(newest):
+            changed = listed(differences(newest.plan, self.plan))
+            self._bench.say(
+                f"The unfinished run {newest.path} cannot be resumed, as its inputs have changed: "
+                f"{changed}. This is a new run."
+            )
+
+    @property
+    def spends(self) -> bool:
+        if not self.earlier or self._added:
+            return True
+        results = read_results(self.earlier)
+        judged = any(check.judge for task in self.plan.tasks.values() for check in task.spec.checks)
+        retried = self._retry_blocked or judged
+        return any(r.resumable or (retried and r.outcome in ("blocked", "pending")) for r in results)
+
+    def preflight(self) -> None:
+        """Prove for free that the agents work and that the arms differ."""
+
+    @contextmanager
+    def open(self, execute: Executor | None = None) -> Iterator[tuple[Trials, Comparing]]:
+        run = self.earlier or create_run(self._draft, self._out)
+        with run.locked():
+            note_new_settings(run, self.plan)
+            if self._added:
+                extend_run(run, self._draft)
+            if self._retry_blocked:
+                reopen_blocked(run)
+            yield (
+                Trials(self._bench, run, execute),
+                Comparing(run, pilot_blocks(run.plan) if self._pilot else None),
+            )

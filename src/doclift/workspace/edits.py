@@ -1,0 +1,245 @@
+"""Applying edits to a base."""
+
+import codecs
+import posixpath
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from urllib.parse import unquote
+
+from doclift import markdown
+from doclift.errors import InputError
+from doclift.files import decode
+from doclift.git import Changes, EditedTree, File, resolve
+from doclift.git.trees import parents
+from doclift.instructions import docs_files, drop_imports, imports_of, instruction_files
+from doclift.spec.edit import Edit
+from doclift.spec.table import as_list
+from doclift.workspace.globs import matcher
+from doclift.workspace.layers import overlaid
+from doclift.workspace.patches import apply_patch
+from doclift.workspace.placebo import placebo
+from doclift.workspace.snapshot import Snapshot
+
+_SETS = {"@instructions": instruction_files, "@docs": docs_files}
+_PAGES = (".md", ".mdx", ".mdc", ".markdown")
+
+
+@dataclass(frozen=True)
+class Materials:
+    """What edits draw on."""
+
+    attachments: Mapping[str, File]
+    lesson: str | None
+    instructions_at: Callable[[str], tuple[Mapping[str, File], Mapping[str, File]]]  # see `instruction_set`
+
+
+def with_lesson(text: str, lesson: str | None) -> str:
+    if "{lesson}" in text and lesson is None:
+        raise InputError(
+            "{lesson} is used, but the task has no lesson", 'Add `lesson = "..."` to its task.toml.'
+        )
+    return text.replace("{lesson}", lesson or "")
+
+
+def rewritten(file: File, text: str) -> File:
+    """A file with other text, saved as it was, so that the edit is the only difference."""
+    if b"\r\n" in file.data.replace(b"\0", b""):
+        text = text.replace("\n", "\r\n")
+    for mark, encoding in (
+        (codecs.BOM_UTF8, "utf-8"),
+        (codecs.BOM_UTF16_LE, "utf-16-le"),
+        (codecs.BOM_UTF16_BE, "utf-16-be"),
+    ):
+        if file.data.startswith(mark):
+            return replace(file, data=mark + text.encode(encoding))
+    return replace(file, data=text.encode())
+
+
+class Editor:
+    """Makes a snapshot from another, one edit at a time."""
+
+    def __init__(self, start: Snapshot, materials: Materials) -> None:
+        self._base, self._materials = start.base, materials
+        self._tree = EditedTree(start.base, start.changes)
+
+    def snapshot(self) -> Snapshot:
+        changes = self._tree.changes.items()
+        return Snapshot(
+            self._base, {path: file for path, file in sorted(changes) if self._differs(path, file)}
+        )
+
+    def _differs(self, path: str, file: File | None) -> bool:
+        if path in self._base.paths:
+            return file != self._base.read(path)
+        return file is not None or path in self._base.dependencies
+
+    def apply(self, edit: Edit) -> bool:
+        """Whether the edit found anything to work on."""
+        found: bool = getattr(self, f"_{edit.kind}")(edit)
+        return found
+
+    def _remove(self, edit: Edit) -> bool:
+        globs = as_list(edit.remove or [])
+        gone = self._matches(globs)
+        if explicit := [glob for glob in globs if glob not in _SETS]:
+            gone += filter(matcher(explicit).match_file, self._base.dependencies)
+        self._delete(set(gone))
+        return bool(gone)
+
+    def _instructions(self, edit: Edit) -> bool:
+        own, imported = self._materials.instructions_at(edit.instructions or "")
+        old = instruction_files(self._tree)
+        self._change(dict.fromkeys(old))
+        self._change(
+            {path: file for path, file in imported.items() if path not in self._tree.paths} | dict(own)
+        )
+        return bool(old or own)
+
+    def _cut(self, edit: Edit) -> bool:
+        return self._rewrite(
+            self._texts(edit.from_), lambda _, text: markdown.cut_section(text, edit.cut or "")
+        )
+
+    def _cut_rule(self, edit: Edit) -> bool:
+        def cut(_: str, text: str) -> str:
+            return markdown.drop_rules(text, markdown.find_rules(text, edit.cut_rule or ""))
+
+        return self._rewrite(self._texts(edit.from_), cut)
+
+    def _cut_lines(self, edit: Edit) -> bool:
+        def cut(_: str, text: str) -> str:
+            lines = re.findall(r".*\n|.+", text)
+            return "".join(line for line in lines if not re.search(edit.cut_lines or "", line.rstrip("\n")))
+
+        return self._rewrite(self._texts(edit.from_), cut)
+
+    def _unlink(self, edit: Edit) -> bool:
+        globs = as_list(edit.unlink or [])
+        # The files may be gone already, so a link is also matched by where it points.
+        members, explicit = set(self._matches(globs, EditedTree(self._base, {}))), matcher(globs)
+
+        def unlink(page: str, text: str) -> str:
+            def is_target(destination: str) -> bool:
+                written = unquote(re.split(r"[#?]", destination)[0])
+                path = posixpath.normpath(posixpath.join(posixpath.dirname(page), written)).lstrip("/")
+                path += "/" * written.endswith("/")
+                return bool(written) and ":" not in written and (path in members or explicit.match_file(path))
+
+            return markdown.unlink(text, is_target)
+
+        pages = [path for path in self._tree.paths if path.endswith(_PAGES) and not self._tree.is_link(path)]
+        return self._rewrite(pages, unlink)
+
+    def _placebo(self, edit: Edit) -> bool:
+        return self._rewrite(self._texts(edit.placebo), lambda _, text: placebo(text))
+
+    def _write(self, edit: Edit) -> bool:
+        path, new = self._writable(edit.write or ""), self._content(edit)
+        old = self._file(path)
+        self._change({path: replace(new, mode=old.mode) if old else new})
+        return True
+
+    def _append(self, edit: Edit) -> bool:
+        path, new = self._writable(edit.append or ""), self._content(edit)
+        if old := self._file(path):
+            text = decode(old.data)
+            added = decode(new.data).removesuffix("\n") + "\n"
+            new = rewritten(old, text + ("\n" if text and not text.endswith("\n") else "") + added)
+        self._change({path: new})
+        return old is not None
+
+    def _copy(self, edit: Edit) -> bool:
+        twins: Changes = {}
+        for path in self._matches(as_list(edit.copy_ or [])):
+            twin, real = posixpath.join(posixpath.dirname(path), edit.as_ or ""), resolve(self._tree, path)
+            # A twin that the file imports already holds the real text.
+            if real in self._tree.paths and real and twin not in (real, *imports_of(self._tree, path)):
+                twins[twin] = self._tree.read(real)
+        self._change(twins)
+        return bool(twins)
+
+    def _patch(self, edit: Edit) -> bool:
+        changes = apply_patch(self._file, self._materials.attachments[edit.patch or ""].data)
+        self._change(changes)
+        return bool(changes)
+
+    def _file(self, path: str) -> File | None:
+        return self._tree.read(path) if path in self._tree.paths else None
+
+    def _content(self, edit: Edit) -> File:
+        file = self._materials.attachments[edit.file] if edit.file else File((edit.text or "").encode())
+        if b"\0" in file.data and not file.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return file
+        return replace(file, data=with_lesson(decode(file.data), self._materials.lesson).encode())
+
+    def _writable(self, path: str) -> str:
+        real = resolve(self._tree, path)
+        if not real or ".git" in real.split("/"):
+            raise InputError(
+                f"{path} is a link that leaves the repository", "Remove the link first, with `remove`."
+            )
+        if any(other.startswith(real + "/") for other in self._tree.paths):
+            raise InputError(f"{path} is a folder", "Name a file.")
+        return real
+
+    def _matches(self, globs: list[str], tree: EditedTree | None = None) -> list[str]:
+        tree = tree or self._tree
+        if unknown := [glob for glob in globs if re.fullmatch(r"@\w+", glob) and glob not in _SETS]:
+            raise InputError(
+                f"there is no set {unknown[0]}", "Use @instructions or @docs, or /@name for a folder."
+            )
+        members = {path for glob in globs if glob in _SETS for path in _SETS[glob](tree)}
+        explicit = matcher(glob for glob in globs if glob not in _SETS)
+        verdicts = (
+            (path, explicit.check_file(path).include) for path in (tree.paths if explicit else members)
+        )
+        return sorted(path for path, verdict in verdicts if verdict or (verdict is None and path in members))
+
+    def _texts(self, globs: str | list[str] | None) -> list[str]:
+        """The files that hold the text of the matches: behind links, and in the instructions they import."""
+        matches = self._matches(as_list(globs or []))
+        instructions = set(instruction_files(self._tree))
+        imported = {
+            path for match in instructions.intersection(matches) for path in imports_of(self._tree, match)
+        }
+        real = {resolve(self._tree, path) for path in matches} | (imported & instructions)
+        return sorted(path for path in real if path and path in self._tree.paths)
+
+    def _rewrite(self, paths: list[str], change: Callable[[str, str], str]) -> bool:
+        changes: Changes = {}
+        for path in paths:
+            text = decode((file := self._tree.read(path)).data)
+            if "\0" not in text and (new := change(path, text)) != text:
+                changes[path] = rewritten(file, new)
+        self._change(changes)
+        return bool(changes)
+
+    def _delete(self, gone: set[str]) -> None:
+        """Delete files, and leave no link or import that points at them."""
+        before = self._tree
+        importers = [
+            path for path in instruction_files(before) if path not in gone and not before.is_link(path)
+        ]
+        left = {folder for path in before.paths if path not in gone for folder in parents(path)}
+        vanishing = gone | ({folder for path in gone for folder in parents(path)} - left)
+        gone = gone | {
+            path for path in before.paths if before.is_link(path) and resolve(before, path) in vanishing
+        }
+        self._change(dict.fromkeys(gone))
+        self._rewrite(importers, lambda path, text: drop_imports(text, path, gone))
+        emptied = {
+            path for path in importers if self._is_blank(path) and decode(before.read(path).data).strip()
+        }
+        if emptied:
+            self._delete(emptied)
+
+    def _is_blank(self, path: str) -> bool:
+        return not decode(self._tree.read(path).data).strip()
+
+    def _change(self, changes: Mapping[str, File | None]) -> None:
+        written = [path for path, file in changes.items() if file]
+        in_the_way = {
+            folder: None for path in written for folder in parents(path) if folder in self._tree.paths
+        }
+        self._tree = EditedTree(self._base, overlaid(self._tree.changes, in_the_way | dict(changes)))

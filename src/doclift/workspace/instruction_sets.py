@@ -1,0 +1,33 @@
+"""The instruction files of the work tree or of a revision, for the `instructions` edit."""
+
+from doclift.errors import InputError
+from doclift.files import read_bytes
+from doclift.git import CommitTree, EditedTree, File, Repo, Tree, WorkTree, resolve
+from doclift.instructions import AGENT_FOLDERS, imports_of, instruction_files
+from doclift.limits import INSTRUCTION_FILE_BYTES, MIB
+from doclift.workspace.private import PrivatePaths
+
+
+def instruction_set(
+    repo: Repo, source: str, private: PrivatePaths
+) -> tuple[dict[str, File], dict[str, File]]:
+    """The instruction files, and the other pages that they import, which an older base may lack."""
+    whole: Tree = WorkTree(repo.root, AGENT_FOLDERS) if source == "worktree" else CommitTree(repo, source)
+    tree = EditedTree(whole, dict.fromkeys(set(whole.paths).difference(private.public_paths(whole))))
+
+    def read(path: str) -> File:
+        if resolve(tree, path) is None:
+            if source == "worktree":
+                # The user's own link to a file elsewhere: its text is what their agent is sent.
+                return File(read_bytes(repo.root / path, INSTRUCTION_FILE_BYTES))
+            raise InputError(
+                f"{path} at {source} is a link that leaves the repository", "Commit the file itself."
+            )
+        if len((file := tree.read(path)).data) > INSTRUCTION_FILE_BYTES:
+            limit = INSTRUCTION_FILE_BYTES // MIB
+            raise InputError(f"{path} is larger than the limit of {limit} MiB", "Make it smaller.")
+        return file
+
+    own = {path: read(path) for path in instruction_files(tree)}
+    imported = {page for path in own for page in imports_of(tree, path) if page.endswith(".md")}
+    return own, {path: read(path) for path in sorted(imported - own.keys())}
