@@ -18,12 +18,23 @@ COMMANDS = {
     "demo": "Run a whole experiment on a small local model.",
     "inventory": "List instruction files and who loads them.",
     "lint": "Find what is wrong in instructions and docs.",
+    "init": "Write an experiment and a brief.",
+    "mine": "Turn commits into tasks.",
+    "validate": "Prove that tasks and arms can show a difference.",
     "doctor": "Check the set-up against a stand-in model.",
     "plan": "Show the trials and their likely cost.",
     "run": "Run an experiment, or resume it.",
+    "prune": "Give a verdict for each rule of a file.",
     "report": "Give a run's verdict and its evidence.",
     "show": "Show one trial in full.",
+    "regrade": "Grade a run again with today's checks.",
+    "override": "Correct or exclude a trial or a task.",
+    "audit": "Check docs against the code.",
+    "lessons": "Find recorded lessons and test their delivery.",
+    "draft": "Write tasks from lessons or rules.",
     "context": "Search decision records, also over MCP.",
+    "export": "Write Harbor tasks and ATIF trajectories.",
+    "clean": "Empty the cache.",
 }
 
 
