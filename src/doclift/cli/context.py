@@ -1,0 +1,88 @@
+"""doclift context"""
+
+import asyncio
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.progress import Progress
+
+from doclift.cli.app import INTERRUPTED, new_app
+from doclift.cli.output import JsonFlag, err, out, show_json, tell
+from doclift.context import check_installed
+from doclift.errors import InputError
+from doclift.git.repo import is_url, open_repo
+from doclift.report.context import results_text
+
+app = new_app(help="Search a project's decision records, designs and findings.", no_args_is_help=True)
+
+Include = Annotated[
+    list[str] | None,
+    typer.Option(metavar="GLOB", help="Also index these files; !GLOB leaves files out. May be repeated."),
+]
+
+
+@app.command()
+def search(
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The task or question.")],
+    path: Annotated[
+        list[str] | None, typer.Option(help="A file that the task touches, from the root. May be repeated.")
+    ] = None,
+    repo: Annotated[
+        str | None, typer.Option(help="A folder or git URL. Default: the current repository or folder.")
+    ] = None,
+    include: Include = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Find the records that bear on a task."""
+    if not text.strip() and not path:
+        raise InputError("there is nothing to search for", "Describe the task, or give --path.")
+    root = _folder(repo) if repo else _current_root()
+    check_installed()
+    from doclift.context.folder import Folder
+
+    with Progress(console=err, transient=True, disable=not err.is_terminal) as bar:
+        task = bar.add_task("Indexing", total=None)
+        index = Folder(
+            root, include or (), lambda done, of: bar.update(task, completed=done, total=of)
+        ).index()
+    if not index.documents:
+        tell(f"There are no records in {root}. Name their folder with --repo, or their files with --include.")
+    results = index.search(text, path or ())
+    if as_json:
+        show_json({"results": results})
+    elif index.documents:
+        out.print(results_text(results, len(index.documents)), soft_wrap=True)
+
+
+@app.command()
+def serve(
+    repo: Annotated[str, typer.Option(help="A folder or git URL.")] = ".", include: Include = None
+) -> None:
+    """Offer the search to an agent, as a read-only MCP server on standard input and output."""
+    root = _folder(repo)
+    check_installed()  # an agent should not start with a tool that cannot work
+    from doclift.context import server
+
+    # An ordinary end of the loop or the process would wait for the indexing threads.
+    with asyncio.Runner() as runner:
+        try:
+            runner.run(server.serve(root, include or ()))
+        except KeyboardInterrupt:
+            os._exit(INTERRUPTED)
+        os._exit(0)
+
+
+def _folder(repo: str) -> Path:
+    if is_url(repo):
+        return open_repo(repo).root
+    folder = Path(repo).expanduser().absolute()
+    if not folder.is_dir():
+        raise InputError("there is no such folder", "Give --repo a folder or a git URL.", file=repo)
+    return folder
+
+
+def _current_root() -> Path:
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)

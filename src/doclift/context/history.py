@@ -1,0 +1,33 @@
+"""Which records the team has been working from lately, where there is a git history to tell."""
+
+import numpy as np
+
+from doclift.context.references import References
+from doclift.context.words import Scores
+from doclift.errors import InputError
+from doclift.git import CommitTree, Repo, Tree, WorkTree
+
+_COMMITS = 300
+_HALF_WEIGHT_AFTER = 3
+
+
+def activity(tree: Tree, records: int, references: References) -> Scores:
+    """Each recent commit shares a weight, larger when newer, among the records that its message cites."""
+    total = np.zeros(records)
+    for age, message in enumerate(_recent_messages(tree)):
+        total += references.share_of_citations(message) / (1 + age / _HALF_WEIGHT_AFTER)
+    return total
+
+
+def _recent_messages(tree: Tree) -> list[str]:
+    if isinstance(tree, CommitTree):
+        repo, commit = tree.repo, tree.commit
+    elif isinstance(tree, WorkTree) and (tree.root / ".git").exists():
+        repo, commit = Repo(tree.root), "HEAD"
+    else:
+        return []
+    flags = (f"-{_COMMITS}", "--no-merges", "--no-show-signature", "--format=%B", "-z")
+    try:
+        return repo.text("log", *flags, commit, "--").split("\0")
+    except InputError:  # no commit yet
+        return []

@@ -1,0 +1,83 @@
+"""A text as front matter and sections. Markdown's rules also serve for reStructuredText and AsciiDoc."""
+
+import re
+import tomllib
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from doclift.markdown.document import parse_blocks
+
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+_COMMENT = re.compile(r"^ {0,3}<!--(?:(?!<!--).)*?-->", re.DOTALL | re.MULTILINE)
+_ASCIIDOC_HEADING = re.compile(r"^=+(?= \S)", re.MULTILINE)
+_RST_HEADING = re.compile(r"^(?:([=#*~^-])\1{2,}\n)?(\S.*)\n([=#*~^-])\3{2,}$", re.MULTILINE)
+_LINK = re.compile(r"!?\[([^\[\]\n]*)\]\([^()\n]*\)")
+
+
+@dataclass
+class Section:
+    """A heading and the blocks up to the next. Text before any heading has level 0."""
+
+    heading: str = ""
+    level: int = 0
+    above: tuple[str, ...] = ()
+    blocks: list[str] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(self.blocks)
+
+
+def without_links(text: str) -> str:
+    return _LINK.sub(r"\1", text)
+
+
+def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
+    """YAML or TOML, with keys in lower case and underscores. YAML values stay text, so 010 is not 8."""
+    found = _FRONT_MATTER.match(text)
+    if not found:
+        return {}, text
+    try:
+        fields = yaml.load(found[2], yaml.BaseLoader) if found[1] == "---" else tomllib.loads(found[2])
+    except (
+        yaml.YAMLError,
+        tomllib.TOMLDecodeError,
+        RecursionError,
+    ):  # most often an unquoted colon in a title
+        fields = dict(re.findall(r"^([\w -]+):[ \t]*(.*)$", found[2], re.MULTILINE))
+    if not isinstance(fields, dict):
+        return {}, text
+    return {re.sub(r"[- ]", "_", key.lower()): value for key, value in fields.items()}, text[found.end() :]
+
+
+def sections(path: str, body: str) -> list[Section]:
+    text = _COMMENT.sub("", _as_markdown(path.lower(), body))
+    lines, tokens = text.split("\n"), parse_blocks(text)
+    found = [Section()]
+    open_sections: list[Section] = []
+    for place, token in enumerate(tokens):
+        if token.level or not token.map or token.type == "hr":
+            continue
+        if token.type == "heading_open":
+            level = int(token.tag[1])
+            open_sections = [section for section in open_sections if section.level < level]
+            heading = without_links(tokens[place + 1].content).replace("**", "")
+            above = tuple(section.heading for section in open_sections)
+            open_sections.append(Section(" ".join(heading.split()), level, above))
+            found.append(open_sections[-1])
+        else:
+            found[-1].blocks.append("\n".join(map(str.rstrip, lines[slice(*token.map)])).rstrip())
+    return found
+
+
+def _as_markdown(path: str, text: str) -> str:
+    if path.endswith(".adoc"):
+        return _ASCIIDOC_HEADING.sub(lambda marks: "#" * len(marks[0]), text)
+    if path.endswith(".rst"):
+        levels: dict[tuple[str, str], int] = {}  # a style's level is the order in which it first appears
+        return _RST_HEADING.sub(
+            lambda found: f"{'#' * levels.setdefault((found[1], found[3]), len(levels) + 1)} {found[2]}", text
+        )
+    return text

@@ -1,0 +1,81 @@
+"""From evidence to an order. Scores are log-odds; docs/context.md says where the weights come from."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doclift.context.documents import Document
+from doclift.context.evidence import Evidence
+from doclift.context.references import References
+from doclift.context.words import Scores
+
+# How well a record fits the task.
+_WORDS, _MEANING, _PATHS, _CITED, _LENGTH = 4, 15, 1, 8, -0.4
+# What is known of it besides.
+_DECISION, _CURRENCY, _CITED_BY_MATCHES = 3, 0.5, 0.6
+_CURRENT_WORK = 0.3  # the weight of a second reading, in which the task goes on with the team's current work
+_CLEAR_LEAD, _FAR_BEHIND = 1, 5
+_NEARLY, _TIED_TO_A_PATH = 0.05, 0.25
+
+
+class Ranking:
+    def __init__(self, documents: Sequence[Document], references: References, activity: Scores) -> None:
+        self._references = references
+        self._is_decision = np.array([document.is_decision for document in documents])
+        self._length = np.log([len(document.passages) for document in documents])
+        self._currency = np.log(activity + 0.5 / (1 + _newer_records(documents)))
+
+    def order(self, evidence: Evidence) -> list[int]:
+        """The relevant records, best first. Recency and citations order them, and make none relevant."""
+        fit = (
+            _WORDS * evidence.words
+            + _MEANING * evidence.meaning
+            + _PATHS * evidence.paths
+            + _CITED * (evidence.cited > 0)
+            + _LENGTH * self._length
+        )
+        shown = _relevant(evidence) & (fit >= fit.max() - _FAR_BEHIND)
+        chance = self._chance(fit)
+        if (leader := _clear_leader(fit + self._is_decision)) is not None:
+            chance[leader] = math.inf
+        return [int(place) for place in np.argsort(-chance, kind="stable") if shown[place]]
+
+    def _chance(self, fit: Scores) -> Scores:
+        cited = np.log1p(len(fit) * self._references.passed_on(_softmax(fit)))
+        kind = _DECISION * self._is_decision
+        by_topic = _softmax(fit + kind + _CURRENCY * self._currency + _CITED_BY_MATCHES * cited)
+        return by_topic + _CURRENT_WORK * _softmax(fit / 4 + kind + self._currency)
+
+
+def _relevant(evidence: Evidence) -> NDArray[np.bool_]:
+    """Those closer than chance allows. The surer the best is, the further the others may fall short."""
+    by_chance = 0.55 + 0.02 * math.log(len(evidence.closest))  # the best cosine of an unrelated task
+    margin = evidence.closest + 0.2 * evidence.coverage**2 - by_chance
+    allowance = min(max(float(margin.max()), 0), _NEARLY)
+    return (margin >= -allowance) | (evidence.paths >= _TIED_TO_A_PATH) | (evidence.cited > 0)
+
+
+def _clear_leader(scores: Scores) -> int | None:
+    best = int(scores.argmax())
+    return best if (scores > scores[best] - _CLEAR_LEAD).sum() == 1 else None
+
+
+def _softmax(scores: Scores) -> Scores:
+    weights: Scores = np.exp(scores - scores.max())
+    return weights / float(weights.sum())
+
+
+def _newer_records(documents: Sequence[Document]) -> Scores:
+    """How many of its kind are newer than each. One with no date takes that of the file before it."""
+    own = [document.date for document in documents]
+    dates: list[str] = list(accumulate(own, lambda last, date: date or last))
+    newer, seen = np.zeros(len(documents)), Counter[bool]()
+    for place in sorted(range(len(documents)), key=lambda place: (dates[place], place), reverse=True):
+        kind = documents[place].is_decision
+        newer[place] = seen[kind]
+        seen[kind] += 1
+    return newer

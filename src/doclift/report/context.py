@@ -1,0 +1,31 @@
+"""Search results as text."""
+
+import textwrap
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from doclift.context import Result
+from doclift.report.safe_text import printable
+
+_STATUS_STYLES = {
+    "accepted": "green",
+    "answered": "green",
+    "rejected": "red",
+    "superseded": "red",
+    "deprecated": "red",
+}
+
+
+def results_text(results: Sequence[Result], searched: int) -> Text:
+    if not results:
+        return Text(f"Nothing relevant in {searched} record{'' if searched == 1 else 's'}.")
+    return Text("\n\n").join(_result(rank, result) for rank, result in enumerate(results, start=1))
+
+
+def _result(rank: int, result: Result) -> Text:
+    text = Text.assemble((f"{rank}. {printable(result['title'])}", "bold"))
+    if status := result["status"]:
+        text.append(f" [{printable(status)}]", _STATUS_STYLES.get(status.split()[0], "yellow"))
+    text.append(f"\n   {printable(result['path'])}\n", "cyan")
+    return text.append(textwrap.indent(printable(result["passage"]), "   "))
