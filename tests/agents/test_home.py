@@ -57,7 +57,7 @@ def test_a_declared_server_is_listed_for_the_filter_and_kept_from_the_agent(kind
         for path, file in as_files(DECLARED[kind]).items()
     }
     servers = home_servers(agent(kind), files, FOLDER, {"NOTES_TOKEN": "secret"})
-    assert servers == [McpServer("notes", ["notes-server", "--all"], {"TOKEN": "secret"}, FOLDER)]
+    assert servers == [McpServer("notes", ["notes-server", "--all"], {"TOKEN": "secret"})]
     assert "notes-server" not in str(laid_out(kind, files))
 
 

@@ -165,7 +165,7 @@ def _server(name: str, entry: Settings, root: Path, variables: Mapping[str, str]
         raise InputError("has no command and no URL", "Give it one, or remove it.")
     command = [_expand(word, variables) for word in _words(entry["command"]) + _words(entry.get("args"))]
     passed = {key: variables[key] for key in _words(entry.get("env_vars")) if key in variables}
-    cwd = root / _expand(entry.get("cwd", ""), variables)
+    cwd = root / _expand(entry["cwd"], variables) if entry.get("cwd") else None
     return McpServer(name, command, passed | texts("env", "environment"), cwd, tools=tools)
 
 

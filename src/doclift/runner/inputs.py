@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from doclift.agents import refuse_logins
+from doclift.errors import InputError
 from doclift.files import cache_folder, digest
 from doclift.git import File
 from doclift.runner.bench import Bench
-from doclift.spec.load import Task
+from doclift.spec.load import Experiment, Task
 
 # These may change when a run is resumed.
 _FREE_KEYS = {"budget_usd": True, "max_attempts": True, "repo": True, "tasks": True} | {
@@ -17,9 +19,18 @@ _FREE_KEYS = {"budget_usd": True, "max_attempts": True, "repo": True, "tasks": T
 }
 
 
+def check_homes(experiment: Experiment) -> None:
+    for arm, home in experiment.homes.items():
+        try:
+            refuse_logins(home)
+        except InputError as error:
+            raise InputError(error.cause, error.mend, file=experiment.path, key=f"arms.{arm}.home") from None
+
+
 def input_files(bench: Bench, tasks: list[Task]) -> dict[str, File]:
     """By path below the run's `inputs` folder."""
     experiment = bench.experiment
+    check_homes(experiment)
     files = {"experiment.toml": File(experiment.source)} | _attached("files", experiment.attachments)
     for arm, home in experiment.homes.items():
         files |= _under(f"homes/{arm}", home)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from doclift.agents import Agent, make_agent
+from doclift.agents import Agent, make_agent, npm_package
 from doclift.agents.providers import KEY_VARIABLES
 from doclift.errors import InputError
 from doclift.files import decode
@@ -63,7 +63,7 @@ def installed_version(rig: Rig, spec: AgentSpec, scripts: dict[str, File]) -> st
     program = make_agent(spec).program
     if program is None or program in scripts:
         return None
-    path = rig.sandbox.find_program(program)
+    path = _find_program(rig, spec, program)
     if spec.kind == "command":  # it has promised no --version
         return None
     try:
@@ -71,6 +71,16 @@ def installed_version(rig: Rig, spec: AgentSpec, scripts: dict[str, File]) -> st
     except OSError:  # it is in an image
         return _ask_version(rig, path, None)
     return _ask_version(rig, path, (status.st_ino, status.st_ctime_ns))
+
+
+def _find_program(rig: Rig, spec: AgentSpec, program: str) -> str:
+    try:
+        return rig.sandbox.find_program(program)
+    except InputError as error:
+        if spec.executable or not (package := npm_package(spec.kind)):
+            raise
+        mend = f"{error.mend} `npm install -g {package}` installs the version that doclift is tested with."
+        raise InputError(error.cause, mend, file=error.file, key=error.key) from None
 
 
 @lru_cache(maxsize=32)

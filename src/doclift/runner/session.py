@@ -2,14 +2,14 @@
 
 import json
 import math
+import os
 import posixpath
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 
-from doclift.agents import Agent, Assignment
-from doclift.agents.base import Caller
+from doclift.agents import Agent, Assignment, Caller, home_servers
 from doclift.errors import InputError
 from doclift.files import decode
 from doclift.gateway import Channel, McpServer
@@ -66,7 +66,7 @@ def run_session(rig: Rig, session: Session, on_usage: Callable[[Usage], object] 
     left, agent = Aftermath(), session.agent.adapter
     channel = None
     try:
-        with _channel(rig, session, on_usage) as channel:
+        with _with_home_servers(rig, session) as session, _channel(rig, session, on_usage) as channel:
             if isinstance(agent, Caller) and agent.program is None and channel:
                 left.finished = _call(agent, channel, session)
             else:
@@ -86,6 +86,21 @@ def run_session(rig: Rig, session: Session, on_usage: Callable[[Usage], object] 
 
 
 @contextmanager
+def _with_home_servers(rig: Rig, session: Session) -> Iterator[Session]:
+    """The servers that the arm's HOME declares pass the filter too. The arm's own win by name."""
+    if not session.home_files:
+        yield session
+        return
+    with rig.store.temporary() as folder:
+        declared = home_servers(session.agent.adapter, session.home_files, folder, os.environ)
+        for path, file in session.home_files.items() if declared else ():
+            write_file(folder / path, file)
+        yield replace(
+            session, mcp=list({server.name: server for server in [*declared, *session.mcp]}.values())
+        )
+
+
+@contextmanager
 def _channel(
     rig: Rig, session: Session, on_usage: Callable[[Usage], object] | None
 ) -> Iterator[Channel | None]:
@@ -102,7 +117,7 @@ def _channel(
             )
             for path in tree.paths:
                 write_file(view / path, tree.read(path))
-            servers = [replace(server, cwd=view) for server in servers]
+            servers = [replace(server, cwd=server.cwd or view) for server in servers]
         folder = stack.enter_context(rig.socket_folder())
         caps = (session.max_turns, session.max_cost_usd)
         yield stack.enter_context(
