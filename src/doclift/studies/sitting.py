@@ -20,6 +20,7 @@ from doclift.runner.runs import (
 )
 from doclift.runner.trials import Executor, Trials
 from doclift.studies.compare import Comparing, is_unfinished, pilot_blocks, reopen_blocked
+from doclift.studies.doctor import preflight
 
 
 class Sitting:
@@ -63,6 +64,7 @@ class Sitting:
 
     def preflight(self) -> None:
         """Prove for free that the agents work and that the arms differ."""
+        preflight(self._bench, [self._bench.experiment.tasks[name] for name in self.plan.tasks])
 
     @contextmanager
     def open(self, execute: Executor | None = None) -> Iterator[tuple[Trials, Comparing]]:

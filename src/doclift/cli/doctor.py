@@ -1,0 +1,23 @@
+
+import typer
+
+from doclift.cli.app import new_app
+from doclift.cli.options import ExperimentPath
+from doclift.cli.output import FINDINGS, JsonFlag, out, show_json, tell
+from doclift.report.doctor import count_errors, doctor_json, doctor_text
+from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
+from doclift.studies.doctor import examine
+
+app = new_app()
+
+
+@app.command()
+def doctor(path: ExperimentPath = DEFAULT_EXPERIMENT, as_json: JsonFlag = False) -> None:
+    """Check sandbox, keys, agents and delivery against a stand-in model. Exits with status 1 on an error."""
+    findings = examine(load_experiment(path, need_tasks=False), tell)
+    if as_json:
+        show_json(doctor_json(findings))
+    else:
+        out.print(doctor_text(findings), soft_wrap=True)
+    if count_errors(findings):
+        raise typer.Exit(FINDINGS)

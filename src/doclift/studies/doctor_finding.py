@@ -1,0 +1,37 @@
+"""One line of what `doctor` and the preflight say."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from doclift.errors import InputError
+
+Topic = Literal["sandbox", "keys", "agents", "delivery"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: Topic
+    severity: Literal["ok", "warning", "error"]
+    message: str
+    mend: str = ""
+    agent: str | None = None
+    arm: str | None = None
+
+    @classmethod
+    def of(cls, topic: Topic, error: InputError, agent: str | None = None) -> "Finding":
+        key = re.sub(rf"^(agents|judges)\.{re.escape(agent)}\.?", "", error.key or "") if agent else error.key
+        message = ": ".join(filter(None, (key, error.cause)))
+        return cls(topic, "error", message, error.mend, agent)
+
+    @property
+    def with_mend(self) -> str:
+        return f"{self}\n{self.mend}".strip().replace("\n", "\n  ")
+
+    def __str__(self) -> str:
+        subject = " in ".join(filter(None, (self.agent, self.arm and f'arm "{self.arm}"')))
+        return f"{subject}: {self.message}" if subject else self.message
+
+
+def some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -1,0 +1,125 @@
+"""Starting an agent in an arm, as a trial would, but against the stand-in model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from doclift.agents import Adapter
+from doclift.agents.adapter import DEFAULT_TOOLS
+from doclift.agents.steps import Shell, Step, Write, call_for, perform
+from doclift.gateway import Price
+from doclift.gateway.standin import Request, StandIn
+from doclift.instructions import AGENTS
+from doclift.records.attempt import Attempt
+from doclift.records.endings import ending_of
+from doclift.runner.attempt import Job, describe
+from doclift.runner.ready import ReadyAgent
+from doclift.runner.rig import Rig
+from doclift.runner.session import Aftermath, Session, run_session
+from doclift.spec.experiment import AgentSpec, Tool
+from doclift.spec.load import Task
+from doclift.studies.doctor_finding import Finding, Topic
+
+SECONDS = 180
+TURNS = 12  # a hook may send the agent back to work for ever
+COMMAND, OUTPUT = Shell("echo ready-$((6 * 7))"), "ready-42"
+FILE = Write("doclift-doctor.txt", "Written by the agent.\n")
+STEPS: dict[Tool, Step] = {"shell": COMMAND, "edit": FILE}
+_MENDS = {
+    "not-delivered": "Look for a setting, variable or argument that switches them off, or update the agent.",
+    "model-changed": "The agent swaps the names. Set `model` to one that it leaves alone.",
+    "service-failed": "Mend its `start` or `ready` under [services].",
+}
+_USUAL_MEND = "Check the agent's `args`, the arm's `home`, `env` and `mcp`, and the repository's settings."
+_TOOL_MEND = (
+    'Look for a hook, permission or argument that forbids it. If that is meant, leave "{}" out of `tools`.'
+)
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    arm: str
+    session: Session
+    attempt: Attempt
+    left: Aftermath
+    requests: list[Request]
+
+    @property
+    def started(self) -> bool:
+        return self.attempt.ending in ("finished", "turn-cap")
+
+    @property
+    def first_text(self) -> str:
+        """All that the agent sent before the model had done anything."""
+        main = next((request for request in self.requests if request.tools), None)
+        return (main or self.requests[0]).text if self.requests else ""
+
+
+def tools_of(agent: ReadyAgent) -> frozenset[Tool]:
+    adapter = agent.adapter
+    return adapter.tools if isinstance(adapter, Adapter) else DEFAULT_TOOLS
+
+
+def calls_our_model(agent: ReadyAgent) -> bool:
+    """A command agent is never started for free: it may call a model of its own, or none."""
+    return agent.upstream is not None and agent.spec.kind != "command"
+
+
+def rehearse(rig: Rig, task: Task, arm: str, session: Session) -> Rehearsal:
+    steps = [step for tool, step in STEPS.items() if tool in tools_of(session.agent)]
+    with StandIn(lambda request: perform(steps, request)) as model:
+        session = replace(
+            session,
+            agent=_understudy(session.agent, model.url),
+            timeout=SECONDS,
+            max_turns=TURNS,
+            max_cost_usd=None,
+            allow_hosts=(),  # so that nothing can be spent
+            answer_file=FILE.path,
+        )
+        left = run_session(rig, session)
+    return Rehearsal(arm, session, describe(Job(session, task), left), left, model.requests)
+
+
+def _understudy(agent: ReadyAgent, url: str) -> ReadyAgent:
+    if agent.upstream and calls_our_model(agent):
+        return replace(agent, upstream=replace(agent.upstream, base_url=url, key=None, price=Price(0, 0)))
+    shell = AgentSpec(kind="command", command=["/bin/sh", "-c", f"echo written > {FILE.path}"])
+    return ReadyAgent(agent.name, shell, None, {}, None)
+
+
+def findings_of(rehearsal: Rehearsal) -> list[Finding]:
+    found = list(_faults(rehearsal)) or [Finding("agents", "ok", _success(rehearsal))]
+    return [replace(finding, agent=rehearsal.session.agent.name, arm=rehearsal.arm) for finding in found]
+
+
+def _faults(rehearsal: Rehearsal) -> Iterator[Finding]:
+    attempt, agent = rehearsal.attempt, rehearsal.session.agent
+    if not rehearsal.started:
+        message = ": ".join(filter(None, (ending_of(attempt.ending).words, attempt.detail)))
+        topic: Topic = "delivery" if attempt.ending == "not-delivered" else "agents"
+        yield Finding(topic, "error", message, _MENDS.get(attempt.ending, _USUAL_MEND))
+    elif rehearsal.requests:
+        results = [part.text for request in rehearsal.requests for part in request.results]
+        if "shell" in tools_of(agent) and not any(OUTPUT in result for result in results):
+            yield _tool_fault(rehearsal, "shell", "run a command", results[:1])
+        if "edit" in tools_of(agent) and not rehearsal.left.answer:
+            yield _tool_fault(rehearsal, "edit", "write a file", results[-1:])
+
+
+def _tool_fault(rehearsal: Rehearsal, tool: Tool, deed: str, results: list[str]) -> Finding:
+    if any(call_for(STEPS[tool], request) for request in rehearsal.requests):
+        said = "".join(f": {' '.join(result.split())[:300]}" for result in results)
+        return Finding("agents", "error", f"it cannot {deed}{said}", _TOOL_MEND.format(tool))
+    if rehearsal.session.agent.spec.kind in AGENTS:
+        return Finding("agents", "error", f"it offers its model no tool to {deed}", _TOOL_MEND.format(tool))
+    return Finding("agents", "warning", f"whether it can {deed} was not tried, since its tools are unknown")
+
+
+def _success(rehearsal: Rehearsal) -> str:
+    session = rehearsal.session
+    if not rehearsal.requests:
+        return "a shell works in its place; the agent itself is not started"
+    deeds = [f"asked for {rehearsal.attempt.model}"]
+    deeds += ["ran a command"] * ("shell" in tools_of(session.agent))
+    deeds += ["wrote a file"] * ("edit" in tools_of(session.agent))
+    return ", ".join(deeds)
