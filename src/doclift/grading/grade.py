@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from doclift.git import Changes
 from doclift.grading.commands import CheckRoom
+from doclift.grading.judge import Ask
 from doclift.grading.protect import restore
 from doclift.grading.reads import check_reads
 from doclift.grading.work import Finding, Work
@@ -18,12 +18,7 @@ from doclift.spec.task import CheckSpec
 from doclift.workspace.layers import overlaid
 from doclift.workspace.patches import changed_lines
 
-Ask = Callable[[str, str, dict[str, Any]], Any]
-"""Given an agent's name, a prompt and a JSON schema, that agent's reply. Raises `NoReply`."""
-
-
-class NoReply(Exception):
-    """An agent gave no reply that fits the schema."""
+__all__ = ["Ask", "Grader"]
 
 
 @dataclass(frozen=True)

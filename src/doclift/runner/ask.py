@@ -7,10 +7,10 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from doclift.files import digest
-from doclift.grading.grade import NoReply
+from doclift.grading.judge import NoReply
 from doclift.records.attempt import Attempt
 from doclift.records.endings import Then, ending_of
 from doclift.records.history import ANSWER, AttemptFolder, History
@@ -30,6 +30,10 @@ _AGAIN = "\n\nAn earlier reply could not be used: {problem}"
 
 class CannotGoOn(NoReply):
     """No other question would get a reply now either: the budget, the login, a usage limit or Ctrl-C."""
+
+    def __init__(self, kind: Literal["budget", "paused", "interrupted"], message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 class Asker:
@@ -77,7 +81,7 @@ class Asker:
                     _AGAIN.format(problem=problem) if history.last and history.last.then is Then.GRADE else ""
                 )
                 self._attempt(replace(session, prompt=session.prompt + hint), folder)
-        raise CannotGoOn(self.halt) if self.halt else NoReply(problem)
+        raise CannotGoOn("paused", self.halt) if self.halt else NoReply(problem)
 
     def _attempt(self, session: Session, question_folder: Path) -> None:
         self._reserve()
@@ -93,14 +97,14 @@ class Asker:
     def _reserve(self) -> None:
         while True:
             if self._bench.rig.cancelled.is_set():
-                raise CannotGoOn("it was interrupted")
+                raise CannotGoOn("interrupted", "it was interrupted")
             if self.halt:
-                raise CannotGoOn(self.halt)
+                raise CannotGoOn("paused", self.halt)
             may_come_back = self._budget.questions_under_way
             if self._budget.reserve(1, is_trial=False):
                 return
             if not may_come_back:
-                raise CannotGoOn(self._budget.shortfall(1, is_trial=False))
+                raise CannotGoOn("budget", self._budget.shortfall(1, is_trial=False))
             time.sleep(0.05)
 
 
