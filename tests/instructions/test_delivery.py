@@ -119,6 +119,11 @@ def test_shared_lines_and_code_samples_deliver_no_other_file():
     )
 
 
+def test_a_sentence_that_a_source_file_repeats_is_not_its_page():
+    source = f"# {GUIDE.splitlines()[2]}\n" + "total = add(total, one)\n" * 40
+    assert not delivered({"a.md": GUIDE}, conversation("", ("cat x.py", source)))
+
+
 def test_of_two_copies_the_one_that_is_named_is_delivered():
     text = "# CLAUDE.md\n" + GUIDE
     files = {"AGENTS.md": text, "CLAUDE.md": text, "sub/AGENTS.md": text}

@@ -83,7 +83,7 @@ def test_cut_section_leaves_a_text_without_that_heading():
 BLOCKS = [
     *("# H@", "## H@", "H@\n===", "Text @.", "Text @\nwrapped.", "List @:", "> quote @", "---", "<!-- @ -->"),
     *("- a@", "* b@\n  - nested", "1. c@", "2. d@", "- e@\n\n  ```\n  code @\n  ```", "| @ |\n|---|\n| x |"),
-    *("```\n# @\n\n- x\n```", "~~~~sh\n```\n@\n~~~~", "Text @\n\n    indented", "> ```\n> @\n> ```"),
+    *("```\n# @\n\n- x\n```", "~~~~sh\n```\n@\n~~~~", "Text @\n\n    indented @", "> ```\n> @\n> ```"),
 ]
 
 

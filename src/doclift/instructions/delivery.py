@@ -8,14 +8,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from doclift.instructions.phrases import LONG_PHRASE, Finder, Phrase, phrases_of
+from doclift.instructions.phrases import Finder, Phrase, is_recognisable, letters, phrases_of, size_of
 from doclift.markdown import split_rules
 from doclift.records.delivery import Delivery
 from doclift.records.transcript import Transcript
 
-_PATH = re.compile(r"[\w./@+-]+")
+_PATH = re.compile(r"[\w./@+-]{1,500}")
+_LABEL = re.compile(r"(?<![\w./@+-])([\w./@+-]+?)(?::|-\d+-)")
 _NAME_REACH = 4  # lines between a file's name and its text
-_SHORTEST_UNNAMED = 8  # characters
+_FILE_NAME = re.compile(r"\w\.[a-z]{1,5}\b")
+_PASSAGE = 200  # characters
+_LEAST_SHARE = 0.2
 
 
 class Shown(NamedTuple):
@@ -72,66 +75,62 @@ class DeliveryIndex:
 
     def delivered(self, transcript: Transcript, *, prompt: str = "") -> list[Delivery]:
         """The files of which some text arrived, by path. What the `prompt` quotes is no sign of its file."""
-        quoted = {key for key, _ in self._finder.find(prompt)}
+        quoted = Counter(key for key, _ in self._finder.find(prompt))
         arrived: dict[str, Counter[str]] = defaultdict(Counter)
         at_start = set()
         for shown in shown_to_model(transcript, self._finder):
-            if prompt.strip() and prompt.strip() in shown.text:
-                rest = shown.text.replace(prompt.strip(), "")
-                shown = shown._replace(text=rest, found=self._finder.find(rest))
             counts = Counter(key for key, _ in shown.found)
-            for path in self._sources(shown, set(counts), quoted):
+            if quoted and quoted <= counts and letters(prompt) in letters(shown.text):
+                counts -= quoted
+            for path in self._sources(shown, set(counts)):
                 arrived[path].update({key: counts[key] for key in self._files[path].keys & counts.keys()})
                 if shown.at_start:
                     at_start.add(path)
         return [self._delivery(path, arrived[path], path in at_start) for path in sorted(arrived)]
 
-    def _sources(self, shown: Shown, keys: set[str], quoted: set[str]) -> Iterator[str]:
+    def _sources(self, shown: Shown, keys: set[str]) -> Iterator[str]:
         """The files that a text came from. The likeliest goes first, and explains the phrases it shares."""
-        named = self._named(shown)
-        signs = keys - shown.echoes - quoted
-        own = Counter[str]()
-        for key in signs & self._telling:
-            if len(holders := self._holders[key]) == 1:
-                own[holders[0]] += 2 if key.count(" ") + 1 >= LONG_PHRASE else 1
+        named = self._named(shown, keys)
         whole = {path for key in keys for path in self._opened_by(key) if self._files[path].keys <= keys}
-        likely = {path for path in whole if self._speaks_for_itself(path) and self._files[path].keys & signs}
-        likely |= named | {path for path, weight in own.items() if weight >= 2}
+        likely = named | self._quoted_at_length(shown, keys - shown.echoes)
+        likely |= {path for path in whole if is_recognisable(self._texts[path])}
         ranks = {path: (path in whole, len(self._files[path].keys & keys), path in named) for path in likely}
-        unexplained = keys - (shown.echoes if not named & whole else set())
+        unexplained = keys - shown.echoes
         for rank in sorted(set(ranks.values()), reverse=True):
             equals = [path for path in likely if ranks[path] == rank]
             taken = [path for path in equals if path in named & whole or self._files[path].keys & unexplained]
             unexplained = unexplained.difference(*(self._files[path].keys for path in taken))
             yield from taken
 
+    def _quoted_at_length(self, shown: Shown, keys: set[str]) -> set[str]:
+        """Code and other docs repeat a sentence here and there, so it takes a passage, or much of the text."""
+        own = Counter[str]()
+        for key in keys & self._telling:
+            if len(holders := self._holders[key]) == 1:
+                own[holders[0]] += len(key)
+        enough = size_of(shown.text) * _LEAST_SHARE if own else 0
+        if not _FILE_NAME.search(shown.call):
+            enough = min(enough, _PASSAGE)
+        return {path for path, length in own.items() if length >= enough}
+
     def _opened_by(self, key: str) -> Iterator[str]:
         return (path for path in self._holders[key] if self._files[path].phrases[0].key == key)
 
-    def _speaks_for_itself(self, path: str) -> bool:
-        """More than a title, a word or an import."""
-        text = re.sub(r"^#.*|@\S+", "", self._texts[path][:2000], flags=re.M)
-        return len(text.strip()) >= _SHORTEST_UNNAMED
-
-    def _named(self, shown: Shown) -> set[str]:
+    def _named(self, shown: Shown, keys: set[str]) -> set[str]:
         """Files that hold some of the text, and that the tool call or the lines just above that text name."""
         lines, by_line = shown.text.split("\n"), defaultdict(set)
         for key, line in shown.found:
             by_line[line].add(key)
-        keys = {key for key, _ in shown.found}
         named = {path for path in self._paths_in(shown.call) if self._files[path].keys & keys}
         for number in {line - back for line in by_line for back in range(min(line, _NAME_REACH + 1))}:
             # A known line may itself name other files; only what grep put before it says where it is from.
-            text = lines[number - 1]
-            labels = re.findall(r"([\w./@+-]+?)(?::|-\d+-)", text) if number in by_line else [text]
-            near = [
-                by_line.get(number + on, set()) for on in range(1 if number in by_line else _NAME_REACH + 1)
-            ]
-            named.update(
-                path
-                for path in self._paths_in(" ".join(labels))
-                if self._files[path].keys & set().union(*near)
-            )
+            known, text = number in by_line, lines[number - 1]
+            reach = range(number, number + (1 if known else _NAME_REACH + 1))
+            near = keys & {key for line in reach for key in by_line.get(line, ())}
+            for path in self._paths_in(" ".join(_LABEL.findall(text)) if known else text):
+                held = self._files[path].keys & near
+                if held and (known or held & self._telling or self._files[path].phrases[0].key in held):
+                    named.add(path)
         return named
 
     def _paths_in(self, text: str) -> Iterator[str]:

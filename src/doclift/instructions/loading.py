@@ -13,6 +13,7 @@ from doclift.git.trees import parents
 from doclift.instructions.globs import any_match
 from doclift.instructions.imports import imported
 from doclift.instructions.kinds import owner_of
+from doclift.instructions.phrases import is_recognisable
 from doclift.instructions.project import Project
 from doclift.instructions.selection import importers
 from doclift.limits import MIB
@@ -227,5 +228,5 @@ def promised(tree: Tree, agent: str, *, version: str | None = None) -> list[str]
         path
         for path, loading in project_loads(project, agent, version).items()
         if loading.when == "start" and not loading.description_only and not tree.is_link(path)
-        if re.search(r"\w", re.sub(r"@\S+", "", project.document(path).prose))
+        if is_recognisable(project.document(path).prose)
     ]

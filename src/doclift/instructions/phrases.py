@@ -13,14 +13,15 @@ from doclift.markdown import Document
 
 _ANCHOR = 4  # words; a shorter phrase is recognised only when it stands alone
 _CHUNK = 12  # words; a long line is several phrases, so that a cut line is still recognised
-LONG_PHRASE = 8  # words that are unlikely to meet by chance
+_LONG_PHRASE = 8  # words that are unlikely to meet by chance
 _SHORTEST_TELLING = 16  # characters
+_SHORTEST_UNNAMED = 6  # letters
 
 _BREAK = "\x1f"
-_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|([nrt]))")
+_ESCAPE = re.compile(r"\\{1,8}(?:u([0-9a-fA-F]{4})|([nrt]))")
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _BREAKS = re.compile(
-    r"""<!--|-->|</?[a-z_]+>|\\*"\s?[:,]\s?\\*"|@[\w./~-]+"""  # comments, wrappers, JSON fields, imports
+    r"""<!--|-->|</?[a-z_]+>|"\s?[:,]\s?\\*"|@[\w./~-]+"""  # comments, wrappers, JSON fields, imports
     r"|\.\w{1,8}[:-](?=\d+[:-])|\.(?:mdx?|mdc|rst|txt):|l(?:ine )?\d+:"  # what grep puts before a line
 )
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")  # scripts without spaces between words
@@ -62,6 +63,20 @@ def _reduced(text: str) -> Iterator[tuple[int, list[str]]]:
                 yield number, words[start:]
 
 
+def size_of(text: str) -> int:
+    """In the characters of its phrases."""
+    return sum(len(word) + 1 for _, words in _reduced(text) for word in words)
+
+
+def letters(text: str) -> str:
+    return re.sub(r"\W+", "", text)
+
+
+def is_recognisable(text: str) -> bool:
+    """Whether a file is more than a title, a word or an import, and so needs no name to be told by."""
+    return len(letters(re.sub(r"^#.*|@\S+", "", text, flags=re.M))) >= _SHORTEST_UNNAMED
+
+
 def _code_lines(lines: list[str]) -> set[int]:
     """Rougher than parsing, and fast enough for thousands of files."""
     code, fence = set(), None
@@ -87,7 +102,7 @@ def phrases_of(text: str) -> list[Phrase]:
         for start in range(0, last + 1, _CHUNK):
             key = " ".join(words[start : start + _CHUNK] if start < last else words[start:])
             telling = prose and (
-                len(words) >= LONG_PHRASE
+                len(words) >= _LONG_PHRASE
                 or (len(key) >= _SHORTEST_TELLING and bool(_OPENING.match(document.lines[number - 1])))
             )
             phrases.append(Phrase(key, number, telling, left_out))

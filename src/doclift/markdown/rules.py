@@ -6,6 +6,7 @@ change their meaning without them. They go when the last of those rules goes.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -156,7 +157,8 @@ def split_sections(text: str) -> list[Rule]:
     opening = next((block.first for block in outline.blocks if block.kind not in ("hr", "comment")), 1)
 
     def start_of(rule: Rule) -> int:
-        return max((start for start in starts if start < rule.lines[0]), default=opening)
+        above = bisect_left(starts, rule.lines[0])
+        return starts[above - 1] if above else opening
 
     sections = []
     for first, rules in groupby(outline.rules, start_of):
@@ -187,7 +189,7 @@ def _squeezed(text: str) -> str:
 
 
 def find_rules(text: str, needle: str) -> list[Rule]:
-    """The rules that hold some text, whatever its spacing. Text in a list's lead-in finds the list's rules."""
+    """The rules that hold some text, whatever its spacing. A list's lead-in finds the list's rules."""
     outline, wanted = _Outline(text), _squeezed(needle)
     if not wanted:
         return []

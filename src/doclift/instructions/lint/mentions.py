@@ -7,6 +7,7 @@ from typing import NamedTuple
 from doclift.markdown import Document, Link
 from doclift.markdown.document import Span, hide
 
+_LONGEST_PATH = 300
 _SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "shell-session", "powershell", "pwsh")
 _PATH = re.compile(
     r"(?P<path>(?:\.{1,2}/)*\.?\w[\w.+-]*(?:/[\w.+-]+)*/?)(?:::\S+|:\w[\w:,-]*(?:\(\))?|#[\w-]+)?"
@@ -105,5 +106,5 @@ def paths_in_prose(document: Document, links: list[Link]) -> Iterator[Mention]:
 
 
 def _as_path(word: str) -> str | None:
-    found = _PATH.fullmatch(word)
+    found = _PATH.fullmatch(word) if len(word) < _LONGEST_PATH else None
     return found["path"] if found and not PLACEHOLDER.search(found["path"]) else None
