@@ -1,0 +1,102 @@
+"""CSV as spreadsheets save it, and CSV that a spreadsheet opens without running anything."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from doclift.errors import InputError
+from doclift.files import read_text
+from doclift.limits import SHEET_BYTES
+
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 50
+"""How many rows of titles and notes may stand above the header."""
+_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r\n]")
+"""Text that needs a guarding apostrophe. What looks guarded already gets one more, to survive reading."""
+
+
+@dataclass(frozen=True)
+class Row:
+    file: Path
+    number: int
+    """As a spreadsheet counts: from 1, titles and empty rows included."""
+    cells: dict[str, str]
+    """By column name, in lower case with underscores."""
+
+    def __getitem__(self, column: str) -> str:
+        """Empty if the file has no such column."""
+        return self.cells.get(column, "")
+
+    def error(self, column: str | None, cause: str, mend: str) -> InputError:
+        place = f"row {self.number}" + (f", {column}" if column else "")
+        return InputError(cause, mend, file=self.file, key=place)
+
+
+def read_sheet(path: Path, required: Sequence[str]) -> Iterator[Row]:
+    """The rows below the first one that names every required column, less empty rows and repeated headers."""
+    text = read_text(path, SHEET_BYTES)
+    delimiter, start, header = _find_header(path, text, required)
+    for number, values in _split(path, text, delimiter):
+        if number <= start or not any(values) or _names(values) == header:
+            continue
+        row = Row(
+            path, number, {name: _unguard(value) for name, value in zip(header, values, strict=False) if name}
+        )
+        if any(values[len(header) :]):
+            mend = f'Put quotes around values that hold "{delimiter}", or give every column a name.'
+            raise row.error(None, "has more cells than the header", mend)
+        yield row
+
+
+def sheet_text(columns: Sequence[str], rows: Iterable[Sequence[str | float | None]]) -> str:
+    """Text that a spreadsheet would take for a formula is marked as text; `read_sheet` undoes that."""
+    written = io.StringIO()
+    writer = csv.writer(written)
+    for row in (columns, *rows):
+        writer.writerow(
+            f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row
+        )
+    # Without the byte order mark, Excel reads anything but ASCII in the machine's legacy encoding.
+    text = written.getvalue()
+    return text if text.isascii() else f"\ufeff{text}"
+
+
+def _unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _names(values: Sequence[str]) -> list[str]:
+    """ "Cost (USD)", "cost-usd" and "cost_usd" are one name."""
+    return [re.sub(r"[\W_]+", "_", value.casefold()).strip("_") for value in values]
+
+
+def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    number = 0
+    try:
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        for number, values in enumerate(reader, 1):
+            yield number, [value.strip() for value in values]
+    except csv.Error as error:
+        mend = "Look for a quote that is never closed."
+        raise InputError(
+            f"cannot be read as CSV ({error})", mend, file=path, key=f"row {number + 1}"
+        ) from None
+
+
+def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
+    """The delimiter, and the header's row number and names."""
+    top = "\n".join(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN])
+    rows = [
+        (mark, number, _names(values)) for mark in _DELIMITERS for number, values in _split(path, top, mark)
+    ]
+    best = max(rows, key=lambda row: len(set(required) & set(row[2])), default=(",", 0, list[str]()))
+    _, number, names = best
+    if missing := [name for name in required if name not in names]:
+        mend = f"Save it as CSV, with a header row that names these columns: {', '.join(required)}."
+        raise InputError(f"has no column called {', '.join(missing)}", mend, file=path)
+    if twice := next((name for name in names if name and names.count(name) > 1), None):
+        raise InputError(f"has two columns called {twice}", "Rename one.", file=path, key=f"row {number}")
+    return best
