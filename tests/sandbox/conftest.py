@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from support import containers
@@ -13,13 +14,14 @@ KINDS = {
 
 
 def pytest_collection_modifyitems(items):
-    """Root runs the tests that need Podman as an ordinary user, through test_ordinary_user.py."""
-    if os.geteuid() == 0:
-        items[:] = [item for item in items if not ("sandbox/" in item.nodeid and _needs_podman(item))]
+    items[:] = [item for item in items if item.path.parent != Path(__file__).parent or _belongs(item)]
 
 
-def _needs_podman(item):
-    return "podman" in item.fixturenames or "[podman" in item.name
+def _belongs(item):
+    if "[bwrap_copy" in item.name:  # it differs from an overlay only in how files get there
+        return any(word in item.name for word in ("layer", "link", "mess"))
+    # Root runs the tests that need Podman as an ordinary user, through test_ordinary_user.py.
+    return os.geteuid() != 0 or not ("podman" in item.fixturenames or "[podman" in item.name)
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,27 @@ from doclift.errors import InputError
 from doclift.sandbox import Command, Layer, SandboxError
 from doclift.sandbox.resources import descendants
 from doclift.spec.experiment import ServiceSpec
+
+KILL_EARLY = """
+import ctypes, os, sys, time
+from pathlib import Path
+from support.sandboxes import eventually, once, sandbox_in
+from doclift.sandbox.resources import descendants
+ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)  # orphans stay our descendants
+sandbox = sandbox_in(Path(sys.argv[1]))
+for step in range(60):
+    if not (pid := os.fork()):
+        once(sandbox, "sleep 60")
+    time.sleep(step / 2000); os.kill(pid, 9); os.waitpid(pid, 0)
+def running():
+    return [pid for pid in descendants(os.getpid()) if Path(f"/proc/{pid}/cmdline").read_bytes()]
+try:
+    eventually(lambda: not running(), 10)
+    print("none left")
+finally:
+    for pid in running():
+        os.kill(pid, 9)
+"""
 
 
 def script(path, body):
@@ -80,6 +102,16 @@ def test_pyenv_gives_the_projects_version(tmp_path, user_folders, on_path):
     assert once(sandbox_in(tmp_path), "python; python3.9") == "3.11.7\nshim\n"
     write(tmp_path / ".python-version", "3.12\r\n")
     assert once(sandbox_in(tmp_path), "python") == "3.12.10\n"
+
+
+def test_an_active_conda_environment_is_shown_and_the_others_are_not(tmp_path, on_path):
+    base = tmp_path / "conda"
+    for prefix, program in ((base, "condabin/conda"), (base / "envs/work", "bin/python")):
+        script(prefix / program, f"echo {prefix.name}")
+        (prefix / "conda-meta").mkdir()
+    other = write(base / "envs/other/file", "other")
+    on_path(base / "condabin", base / "envs/work/bin")
+    assert once(sandbox_in(tmp_path), f"conda; python; cat {other}; true") == "conda\nwork\n"
 
 
 def test_agents_are_found_however_they_were_installed(tmp_path, user_folders, on_path):
@@ -184,6 +216,27 @@ def test_bubblewrap_dying_is_not_the_commands_failure(tmp_path):
         run(box, "sleep 60", should_stop=kill_bubblewrap)
 
 
+def test_a_kill_while_the_sandbox_starts_leaves_nothing(tmp_path):
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.check_output([sys.executable, "-c", KILL_EARLY, tmp_path], env=env) == b"none left\n"
+
+
+@pytest.mark.parametrize("kind", ["bwrap", "process"])
+def test_pip_installs_into_the_boxs_home(kind, tmp_path, on_path):
+    with zipfile.ZipFile(tmp_path / "m-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("m.py", "")
+        wheel.writestr("m-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: m\nVersion: 1\n")
+        wheel.writestr("m-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr("m-1.dist-info/RECORD", "")
+    on_path()
+    pip = next(Path("/usr/share/python-wheels").glob("pip-*.whl")) / "pip"
+    with sandbox_in(tmp_path, kind=kind, mounts=[wheel.filename]).open([]) as box:
+        # With a root of its own, a failure of this test cannot change the machine's Python.
+        root = "" if kind == "bwrap" else f"--root {box.workspace}"
+        output(box, f"python3 {pip} install --no-index {root} {wheel.filename}")
+        assert f"{box.home}/.local/" in output(box, "find . ~ -name m.py")
+
+
 def test_a_command_that_kills_every_process_keeps_its_socket(tmp_path):
     with socket.socket(socket.AF_UNIX) as server, sandbox_in(tmp_path).open([]) as box:
         server.bind(str(tmp_path / "s"))
@@ -199,7 +252,7 @@ def test_a_command_that_kills_every_process_keeps_its_socket(tmp_path):
 @pytest.mark.parametrize("kind", ["bwrap", "process"])
 def test_a_venv_and_an_editable_install_from_setup_follow_the_workspace(kind, tmp_path):
     sandbox = sandbox_in(tmp_path, kind=kind)
-    setup = "python3 -m venv --without-pip .venv; mkdir src; for s in .venv/lib/*/*; do echo $PWD/src >$s/e.pth; done"
+    setup = "python3 -m venv --without-pip .venv; mkdir src; echo $PWD/src >$(echo .venv/lib/*/*)/e.pth"
     with sandbox.open_for_setup(tmp_path / "w", tmp_path / "h") as box:
         output(box, f"{setup}; echo 'print(1)' >src/m.py")
         built = Layer(tmp_path / "w", built_at=box.workspace)

@@ -68,4 +68,4 @@ def test_a_missing_or_stopped_engine_is_refused(tmp_path, monkeypatch):
 def test_the_first_dockerfile_pins_agents_and_holds_only_the_languages_asked_for():
     text = dockerfile_text({"@openai/codex": "1.2.3"}, ["python", "go"])
     assert "npm install --global @openai/codex@1.2.3" in text
-    assert "python3-venv" in text and "/usr/local/go" in text and "rust" not in text
+    assert "python3-venv" in text and "golang-go" in text and "rust" not in text

@@ -76,9 +76,8 @@ def test_a_file_cannot_grow_without_end(sandbox):
 
 def test_a_box_that_writes_too_much_is_killed(sandbox, monkeypatch):
     monkeypatch.setattr(resources, "DISK_BYTES", 8 * MIB)
-    monkeypatch.setattr(
-        resources.DiskGuard, "_free", lambda self, free=iter(range(1 << 40, 0, -MIB)): next(free)
-    )
+    shrinking = iter(range(1 << 40, 0, -MIB))  # the real disk's free space depends on other tests
+    monkeypatch.setattr(resources.DiskGuard, "_free", lambda _: next(shrinking))
     with sandbox.open([]) as box:
         finished = run(box, f"yes | head -c {9 * MIB} >big; sleep 60")
     assert (finished.how, finished.status) == ("exited", 137)

@@ -10,7 +10,7 @@ from support.users import doclift_as_user, run_as_user
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="every test already runs as an ordinary user")
 SELECTIONS = {
-    "bubblewrap": "(bwrap and not (bwrap_copy or real_agents)) or codex or (mess and not podman)",
+    "bubblewrap": "(bwrap and not (real_agents or postgresql or pip)) or codex or (mess and not podman)",
     "containers": "podman or test_containers",
 }
 

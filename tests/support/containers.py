@@ -34,6 +34,7 @@ def rootless_podman():
             (folder / variable[4:8]).mkdir(mode=0o700)
             patch.setenv(variable, str(folder / variable[4:8]))
         (folder / "containers.conf").write_text(SETTINGS)
+        patch.setenv("STORAGE_DRIVER", "overlay")  # the default copies the image for every container
         patch.setenv("CONTAINERS_CONF", str(folder / "containers.conf"))
         try:
             yield

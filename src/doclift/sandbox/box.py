@@ -19,6 +19,7 @@ from doclift.sandbox.network import certificate_variables, host_certificates
 from doclift.sandbox.resources import DiskGuard
 from doclift.sandbox.script import service_log, start_script
 from doclift.sandbox.watch import Launcher, Watch
+from doclift.spec.experiment import SandboxSpec
 
 WORKSPACE, HOME, EXCHANGE, CONTROL = "/workspace", "/home/agent", "/run/exchange", "/run/control"
 AGENT_ID = 65432  # in a range that distributions give to no account
@@ -161,6 +162,10 @@ class FolderBox:
             "NPM_CONFIG_PREFIX": f"{self.home}/.local",
             **self.certificates,
         }
+
+    def offline(self, spec: SandboxSpec) -> dict[str, str]:
+        """With no network, these would fail on asking whether what setup fetched is still current."""
+        return {} if self.online or spec.allow_hosts else {"UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true"}
 
     def _write_script(self, command: Command) -> None:
         places = {"workspace": self.workspace, "control": self.control, "logs": self.exchange}

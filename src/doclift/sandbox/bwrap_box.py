@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import socket
+import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -70,8 +71,8 @@ class BwrapBox(FolderBox):
             in_background(os.close, self.mounts)
 
     def environment(self) -> Mapping[str, str]:
-        view = self.settings().view
-        return self.variables(view.path) | view.variables
+        settings = self.settings()
+        return self.variables(settings.view.path) | settings.view.variables | self.offline(settings.spec)
 
     def limits(self) -> Sequence[str]:
         return script.limits(processes=self.settings().spec.processes)
@@ -169,6 +170,7 @@ class Bubblewrap(Launcher):
                 super().__init__(
                     command, stdin=stdin, env={}, cwd="/", pass_fds=(theirs.fileno(), info_writer)
                 )
+            self.undertaker = _undertaker(self.process.pid)  # bubblewrap still waits for its flags
             if owner:  # or `echo >/dev/stderr` would be refused
                 os.fchown(self.stdout.fileno(), *owner)
                 os.fchown(self.stderr.fileno(), *owner)
@@ -192,9 +194,17 @@ class Bubblewrap(Launcher):
     def end(self) -> None:
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
+        self.undertaker.kill()
+        self.undertaker.communicate()
         self.process.wait()
         while self.first and _is_alive(self.first):  # the first process of a namespace dies last
             time.sleep(0.0002)
+
+
+def _undertaker(group: int) -> subprocess.Popen[bytes]:
+    """Kills a process group when doclift dies. --die-with-parent misses a sandbox that is still starting."""
+    argv = ["/bin/sh", "-c", f"read -r line; kill -s KILL -- -{group} 2>/dev/null"]
+    return subprocess.Popen(argv, stdin=subprocess.PIPE, env={}, cwd="/", start_new_session=True)
 
 
 def _receive_sockets(channel: socket.socket, count: int) -> Iterator[socket.socket]:

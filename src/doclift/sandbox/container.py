@@ -124,7 +124,8 @@ class ContainerBox(FolderBox):
         if self.sandbox.path is None:  # the first box is there to learn the image's own
             return {}
         # Images put these in folders that are read-only here.
-        return self.variables(self.sandbox.path) | {"CARGO_HOME": f"{HOME}/.cargo", "GOPATH": f"{HOME}/go"}
+        caches = {"CARGO_HOME": f"{HOME}/.cargo", "GOPATH": f"{HOME}/go"}
+        return self.variables(self.sandbox.path) | caches | self.offline(self.spec)
 
     def limits(self) -> Sequence[str]:
         if self.sandbox.cgroups:

@@ -34,7 +34,7 @@ def _copy_layer(root: Path, target: Path, owner: Owner, moved: Mapping[str, str]
         if os.path.lexists(copy):
             discard(copy)
         if stat.S_ISDIR(found.st_mode):
-            make_folder(copy, owner)
+            make_folder(copy, owner).chmod(found.st_mode & 0o777 | 0o700)
         elif stat.S_ISLNK(found.st_mode):
             copy.symlink_to(os.fsdecode(_rename(os.fsencode(source.readlink()), moved)))
             _finish(copy, found, owner)

@@ -6,16 +6,18 @@ from shlex import join
 HEAD = """\
 # The image in which agents, setup and checks run, as an ordinary user who cannot change it.
 # Install tools here, outside root's home. Your project's own dependencies belong in `setup`.
-FROM node:24-bookworm-slim
+FROM node:24-trixie-slim
 """
 BASICS = ("build-essential", "ca-certificates", "curl", "git", "pkg-config", "procps", "ripgrep")
-PACKAGES = {"python": ("python3", "python3-dev", "python3-pip", "python3-venv", "python-is-python3")}
+PACKAGES = {
+    "python": ("python3", "python3-dev", "python3-pip", "python3-venv", "python-is-python3"),
+    "go": ("golang-go",),
+}
 STEPS = {
     "python": "RUN pip install --no-cache-dir --break-system-packages uv\n",
-    "go": "COPY --from=golang:1-bookworm /usr/local/go /usr/local/go\nENV PATH=/usr/local/go/bin:$PATH\n",
     "rust": (
-        "COPY --from=rust:1-slim-bookworm /usr/local/rustup /usr/local/rustup\n"
-        "COPY --from=rust:1-slim-bookworm /usr/local/cargo/bin /usr/local/cargo/bin\n"
+        "COPY --from=rust:1-slim /usr/local/rustup /usr/local/rustup\n"
+        "COPY --from=rust:1-slim /usr/local/cargo/bin /usr/local/cargo/bin\n"
         "ENV RUSTUP_HOME=/usr/local/rustup PATH=/usr/local/cargo/bin:$PATH\n"
     ),
 }

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from doclift.files import decode
+
 # A `bin` folder that holds one of these belongs to an installation, which is the folder above it.
 RUNTIMES = ("node", "python3", "go", "java", "ruby", "rustc", "brew", "conda", "mvn", "gradle", "php")
 # Their roots hold `shims`, `versions` and `libexec`.
@@ -53,17 +55,29 @@ def editable_sources(venv: Path) -> Iterator[Path]:
                 yield from (Path(os.fsdecode((a or b).encode("latin-1"))).resolve() for a, b in named)
 
 
-def version_manager(root: Path) -> str | None:
-    return next((name for name in VERSION_MANAGERS if exists(root / "libexec" / name)), None)
+def holds_manager(root: Path) -> bool:
+    return any(exists(root / "libexec" / name) for name in VERSION_MANAGERS)
 
 
-def chosen_versions(root: Path, manager: str, folder: Path) -> list[Path]:
-    """The `bin` folders that a version manager's shims lead to, for a project in `folder`."""
-    files = [*(above / VERSION_MANAGERS[manager] for above in (folder, *folder.parents)), root / "version"]
-    names = next((file.read_text(errors="replace").split() for file in files if os.access(file, os.R_OK)), [])
+def behind_shims(shims: Path, folder: Path) -> Iterator[Path]:
+    """What to put on PATH for a version manager's shims, for a project in `folder`.
+
+    Shims are slow, and fail to rewrite themselves after `pip install`. They follow only if they can run.
+    """
+    root = shims.parent
+    for manager, file in VERSION_MANAGERS.items():
+        if manager in root.name or exists(root / "libexec" / manager):
+            choices = [*(above / file for above in (folder, *folder.parents)), root / "version"]
+            yield from _chosen_versions(root, choices)
+    if holds_manager(root):
+        yield shims
+
+
+def _chosen_versions(root: Path, files: list[Path]) -> Iterator[Path]:
+    names = next((decode(file.read_bytes()).split() for file in files if os.access(file, os.R_OK)), [])
     installed = sorted(root.glob("versions/*"), key=lambda path: (len(path.name), path.name), reverse=True)
-    matches = ([path for path in installed if f"{path.name}.".startswith(f"{name}.")] for name in names)
-    return [found[0] / "bin" for found in matches if found]
+    for name in names:
+        yield from [path / "bin" for path in installed if f"{path.name}.".startswith(f"{name}.")][:1]
 
 
 def installation(program: Path) -> Path:
@@ -71,7 +85,7 @@ def installation(program: Path) -> Path:
     if "node_modules" in program.parts:  # with the packages beside it, which hold its native code
         return Path(*program.parts[: program.parts.index("node_modules") + 1])
     prefix = program.parent.parent
-    if is_venv(prefix) or version_manager(prefix) or exists(prefix / "conda-meta"):
+    if is_venv(prefix) or holds_manager(prefix) or exists(prefix / "conda-meta"):
         return prefix
     if "Cellar" in program.parts:
         return Path(*program.parts[: program.parts.index("Cellar")])

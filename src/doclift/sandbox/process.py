@@ -57,12 +57,14 @@ class ProcessBox(FolderBox):
 
     def environment(self) -> Mapping[str, str]:
         tools = self.sandbox.tools
-        return self.variables(tools.host_path) | tools.variables | {"TMPDIR": str(self.temporary)}
+        own = {"TMPDIR": str(self.temporary), "PYTHONPATH": self.control}
+        return self.variables(tools.host_path) | tools.variables | own
 
     def limits(self) -> Sequence[str]:
         return script.limits()  # a limit on processes would count all that the user runs
 
     def launch(self) -> Launcher:
+        self.hand_in("usercustomize.py", (INSIDE / "usercustomize.py").read_bytes())
         discard(self.temporary)
         make_folder(self.temporary)
         return Keeper(f"{self.control}/start", self.sandbox.spec)

@@ -103,10 +103,9 @@ class Toolchains:
                 continue
             if is_venv(entry.parent) and self._leads_to_checkout(entry.parent.resolve()):
                 yield from filter(None, [installs.base_python(entry.parent)])
+            elif entry.name == "shims":
+                yield from installs.behind_shims(entry, self.folder)
             elif not within(entry.resolve(), self.private):
-                if entry.name == "shims" and (manager := installs.version_manager(entry.parent)):
-                    # Shims are slow, and after `pip install` they fail to rewrite themselves.
-                    yield from installs.chosen_versions(entry.parent, manager, self.folder)
                 yield entry
         for home in self.homes:  # so that uv need not download them again
             yield from sorted(home.glob(".local/share/uv/python/*/bin"), reverse=True)
@@ -155,7 +154,9 @@ class Toolchains:
         """Whether the nearest folder above that is shown or hidden is shown."""
         for above in (path, *path.parents):
             if above in self.roots or above in SYSTEM:
-                return True
+                return not within(
+                    path, [above / name for name in installs.NEVER_SHOWN if above in self.roots]
+                )
             if above in self.hidden:
                 return False
         return False

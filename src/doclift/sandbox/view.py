@@ -51,7 +51,7 @@ def _entries(tools: Toolchains) -> Entries:
     entries: Entries = {path: ["--ro-bind", str(path), str(path)] for path in shown}
     secrets = [root / name for root in tools.mounted if root not in tools.listed for name in NEVER_SHOWN]
     for path in sorted({*tools.hidden, *filter(exists, secrets)}):
-        if _is_bound(path, entries) and exists(path) and not path.is_symlink():
+        if _is_bound(path, entries) and exists(path) and not path.is_symlink() and path not in tools.roots:
             entries[path] = _mask(path)
     links = {path: str(path.readlink()) for path in SYSTEM if path.is_symlink()} | tools.links
     for path, target in links.items():

@@ -66,7 +66,10 @@ class Watch:
                 seconds = time.monotonic() - self.since
             finally:
                 self.launcher.end()
+            stage = self.stage
             self._drain()
+            if how != "exited":
+                self.stage = stage  # the one whose time ran out
         finally:
             self.launcher.stdout.close()
             self.launcher.stderr.close()
