@@ -1,0 +1,44 @@
+from typing import Annotated
+
+import typer
+
+from doclift.cli.app import new_app
+from doclift.cli.options import DEFAULT_JOBS, ExperimentPath
+from doclift.cli.output import FINDINGS, JsonFlag, out, show_json, tell
+from doclift.errors import InputError, suggest
+from doclift.report.validation import validation_json, validation_text
+from doclift.runner.bench import open_bench
+from doclift.runner.planning import check_arms
+from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
+from doclift.studies.validate import validate_tasks
+
+app = new_app()
+
+
+@app.command()
+def validate(
+    path: ExperimentPath = DEFAULT_EXPERIMENT,
+    task: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this task. May be repeated.")
+    ] = None,
+    jobs: Annotated[
+        int, typer.Option("--jobs", "-j", min=1, max=512, metavar="N", help="Sandboxes at a time.")
+    ] = DEFAULT_JOBS,
+    as_json: JsonFlag = False,
+) -> None:
+    """Grade doing nothing and each solution, twice in every arm. Exits with status 1 on an invalid task."""
+    experiment = load_experiment(path)
+    for name in task or ():
+        if name not in experiment.tasks:
+            raise InputError(f'there is no task "{name}"', suggest(name, experiment.tasks), key="--task")
+    chosen = [experiment.tasks[name] for name in dict.fromkeys(task or experiment.tasks)]
+    with open_bench(experiment, tell) as bench:
+        validations = validate_tasks(bench, chosen, jobs)
+        if not task:
+            check_arms(bench, chosen)
+    if as_json:
+        show_json(validation_json(validations))
+    else:
+        out.print(validation_text(validations), soft_wrap=True)
+    if not all(validation.valid for validation in validations):
+        raise typer.Exit(FINDINGS)
