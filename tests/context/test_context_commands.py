@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -63,8 +64,14 @@ def test_two_servers_over_one_cache(project):
     asyncio.run(both())
 
 
-def test_the_server_leaves_with_its_client(project):
-    assert doclift("context", "serve", "--repo", project).stdout == ""
+@pytest.mark.parametrize("status", [0, 130])
+def test_the_server_ends_with_its_input_or_an_interrupt(project, status):
+    command = [sys.executable, "-m", "doclift", "context", "serve", "--repo", project]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}), file=server.stdin, flush=True)
+        assert json.loads(server.stdout.readline())["id"] == 1
+        server.send_signal(signal.SIGINT) if status else server.stdin.close()
+        assert server.wait(30) == status
 
 
 def test_search_from_inside_a_repository(tmp_path):

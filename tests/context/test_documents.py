@@ -44,6 +44,7 @@ def only(text, path="docs/adr/0001-tabs.md"):
         ("# Tabs\n\n## ステータス\n\n不採用\n", "rejected"),
         ("# Tabs\n\n状態：未承認\n", "proposed"),
         ("# Tabs\n\n<!--\nStatus: rejected\n-->\n", None),
+        ("#\xa0Tabs\n\n##\u3000ステータス\n\n却下\n", "rejected"),
         ("# Tabs\n", None),
     ],
 )

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -65,13 +66,10 @@ def serve(
     check_installed()  # an agent should not start with a tool that cannot work
     from doclift.context import server
 
-    # An ordinary end of the loop or the process would wait for the indexing threads.
-    with asyncio.Runner() as runner:
-        try:
-            runner.run(server.serve(root, include or ()))
-        except KeyboardInterrupt:
-            os._exit(INTERRUPTED)
-        os._exit(0)
+    # An ordinary exit would wait for the threads that index and that read standard input.
+    signal.signal(signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
+    asyncio.new_event_loop().run_until_complete(server.serve(root, include or ()))
+    os._exit(0)
 
 
 def _folder(repo: str) -> Path:

@@ -77,7 +77,7 @@ class Document:
 
 
 def read_documents(path: str, text: str) -> list[Document]:
-    fields, body = split_front_matter(text)
+    fields, body = split_front_matter(re.sub("[\xa0\u3000]", " ", text))  # or a heading is not one
     parts = sections(path, body)
     heading = _title_heading(parts)
     title = field_text(fields.get("title")) or heading or sources.name_of(path)

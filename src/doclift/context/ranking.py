@@ -14,11 +14,11 @@ from doclift.context.references import References
 from doclift.context.words import Scores
 
 # How well a record fits the task.
-_WORDS, _MEANING, _PATHS, _CITED, _LENGTH = 4, 15, 1, 8, -0.4
+_WORDS, _MEANING, _PATHS, _LENGTH = 4, 15, 1, -0.4
 # What is known of it besides.
 _DECISION, _CURRENCY, _CITED_BY_MATCHES = 3, 0.5, 0.6
 _CURRENT_WORK = 0.3  # the weight of a second reading, in which the task goes on with the team's current work
-_CLEAR_LEAD, _FAR_BEHIND = 1, 5
+_CLEAR_LEAD, _FAR_BEHIND = 1, 7
 _NEARLY, _TIED_TO_A_PATH = 0.05, 0.25
 
 
@@ -35,14 +35,14 @@ class Ranking:
             _WORDS * evidence.words
             + _MEANING * evidence.meaning
             + _PATHS * evidence.paths
-            + _CITED * (evidence.cited > 0)
             + _LENGTH * self._length
         )
-        shown = _relevant(evidence) & (fit >= fit.max() - _FAR_BEHIND)
+        asked_for = (evidence.cited > 0) & self._is_decision
+        shown = asked_for | (_relevant(evidence) & (fit >= fit.max() - _FAR_BEHIND))
         chance = self._chance(fit)
         if (leader := _clear_leader(fit + self._is_decision)) is not None:
             chance[leader] = math.inf
-        return [int(place) for place in np.argsort(-chance, kind="stable") if shown[place]]
+        return [int(place) for place in np.lexsort((-chance, ~asked_for)) if shown[place]]
 
     def _chance(self, fit: Scores) -> Scores:
         cited = np.log1p(len(fit) * self._references.passed_on(_softmax(fit)))
@@ -56,7 +56,7 @@ def _relevant(evidence: Evidence) -> NDArray[np.bool_]:
     by_chance = 0.55 + 0.02 * math.log(len(evidence.closest))  # the best cosine of an unrelated task
     margin = evidence.closest + 0.2 * evidence.coverage**2 - by_chance
     allowance = min(max(float(margin.max()), 0), _NEARLY)
-    return (margin >= -allowance) | (evidence.paths >= _TIED_TO_A_PATH) | (evidence.cited > 0)
+    return (margin >= -allowance) | (evidence.paths >= _TIED_TO_A_PATH)
 
 
 def _clear_leader(scores: Scores) -> int | None:

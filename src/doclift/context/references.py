@@ -71,7 +71,8 @@ class References:
         """One point, shared among the records that name a path. Its folders and globs count for less."""
         parts = path.split("/")
         endings = ["/".join(parts[start:]) for start in range(len(parts))]
-        wider = [*parents(path), *(glob for glob in self._globs if fnmatchcase(path, glob))]
+        globs = [glob for glob in self._globs if path.startswith(glob.partition("*")[0])]
+        wider = [*parents(path), *(glob for glob in globs if fnmatchcase(path, glob))]
         shares = [self._shared(self._naming.get(name, [])) / 2 for name in wider]
         shares.append(self._shared(place for name in endings for place in self._naming.get(name, ())))
         best: Scores = np.max(shares, axis=0)
