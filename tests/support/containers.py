@@ -28,18 +28,26 @@ def rootless_podman():
     """Sets the variables that lead Podman to a fresh store. For an ordinary user."""
     if len(Path("/proc/self/uid_map").read_text().split()[2]) < 5:
         pytest.skip("rootless Podman cannot start in the namespace of an ordinary user's tests: run as root")
-    with tempfile.TemporaryDirectory() as name, pytest.MonkeyPatch.context() as patch:
+    with tempfile.TemporaryDirectory(dir=_in_memory()) as name, pytest.MonkeyPatch.context() as patch:
         folder = Path(name)
         for variable in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"):
             (folder / variable[4:8]).mkdir(mode=0o700)
             patch.setenv(variable, str(folder / variable[4:8]))
         (folder / "containers.conf").write_text(SETTINGS)
+        patch.setenv("TMPDIR", name)
         patch.setenv("STORAGE_DRIVER", "overlay")  # the default copies the image for every container
         patch.setenv("CONTAINERS_CONF", str(folder / "containers.conf"))
         try:
             yield
         finally:
             _clean_up(folder)
+
+
+def _in_memory():
+    """Podman flushes its store's disk for every container. An overlay on tmpfs needs Linux 6.6."""
+    memory, kernel = os.statvfs("/dev/shm"), [int(n) for n in re.findall(r"\d+", os.uname().release)[:2]]
+    fits = memory.f_bavail * memory.f_frsize > 2 << 30 and not memory.f_flag & os.ST_NOEXEC
+    return "/dev/shm" if fits and kernel >= [6, 6] else None
 
 
 def _clean_up(folder):
@@ -66,7 +74,7 @@ def _import_image(name, runtime, files):
     programs = {program: Path(shutil.which(program)) for program in PROGRAMS.split()} | runtime
     linked = subprocess.run(["ldd", *programs.values()], capture_output=True, text=True).stdout
     libraries = {Path(path) for path in re.findall(r"(/\S+) \(0x", linked)}
-    with tempfile.NamedTemporaryFile(suffix=".tar") as archive:
+    with tempfile.NamedTemporaryFile(suffix=".tar", dir=_in_memory()) as archive:
         with tarfile.open(archive.name, "w", dereference=True) as tar:
             for program, path in programs.items():
                 tar.add(path, f"bin/{program}")
