@@ -94,7 +94,10 @@ def test_broken_links():
 
 def test_a_site_has_routes_anchors_and_translations_of_its_own():
     files = {"mkdocs.yml": "plugins: [i18n]", "docs/b.md": "# A & B", "i18n/de/a.md": "[b](b.md)"}
-    files |= {"docs/a.md": "[b](../b/) [b](b.md#a-b) [api](/api)", "docs/ja/a.md": "[b](b.md)"}
+    files |= {
+        "docs/a.md": "[b](../b/) [b](b.md#a-b) [api](/api) [![a](/a)](#badge)",
+        "docs/ja/a.md": "[b](b.md)",
+    }
     assert found(files) == []
 
 
@@ -123,6 +126,10 @@ def test_navigation_with_a_missing_page_and_a_page_that_nothing_reaches(ending, 
     }
 
 
+def test_navigation_that_cannot_be_read_is_not_passed_in_silence():
+    assert found({"mkdocs.yml": "nav:\n\t- gone.md"}) == ["mkdocs.yml:2 invalid-navigation warning"]
+
+
 def test_pages_that_only_link_to_each_other_are_unreachable():
     files = {
         "README.md": "[a](docs/a.md)",
@@ -144,6 +151,8 @@ def test_pages_that_only_link_to_each_other_are_unreachable():
             },
             [],
         ),
+        ({".claude/rules/a.md": "---\npaths: [zz/**]\n---\n"}, [".claude/rules/a.md:1 never-loaded warning"]),
+        ({".claude/rules/a.md": "---\npaths: **/*.{py,md}\n---\n"}, []),
         ({"Agents.md": "x", "docs/agents.md": "x"}, ["Agents.md:1 never-loaded warning"]),
         ({"AGENTS.md": "Text.".encode("utf-16")}, ["AGENTS.md:1 utf-16 error"]),
         ({"AGENTS.md": "1234567\n" * 5000}, ["AGENTS.md:4097 cut-off error"]),

@@ -35,7 +35,6 @@ CHAIN = {"CLAUDE.md": "@1.md", "GEMINI.md": "@1.md"} | {f"{n}.md": f"@{n + 1}.md
             ".claude/rules/a.md",
             "later " + "never " * 4,
         ),
-        ({".claude/rules/a.md": "---\npaths: [zz/**]\n---\n"}, ".claude/rules/a.md", "never " * 5),
         ({".agents/skills/s/SKILL.md": SKILL}, ".agents/skills/s/SKILL.md", "never later start start never"),
     ],
 )

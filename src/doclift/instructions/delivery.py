@@ -103,7 +103,7 @@ class DeliveryIndex:
             yield from taken
 
     def _quoted_at_length(self, shown: Shown, keys: set[str]) -> set[str]:
-        """Code and other docs repeat a sentence here and there, so it takes a passage, or much of the text."""
+        """Code and other docs repeat a sentence here and there, so it takes a passage or much of the text."""
         own = Counter[str]()
         for key in keys & self._telling:
             if len(holders := self._holders[key]) == 1:

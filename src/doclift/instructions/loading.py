@@ -43,6 +43,7 @@ class Loading:
 
 AT_START = Loading("start", "read at the start")
 NOT_LOOKED_FOR = Loading("never", "not a file that this agent looks for")
+NO_MATCH = Loading("later", "its `paths` match no file yet")
 TOO_DEEP = Loading("never", "more imports away than this agent follows")
 
 
@@ -106,7 +107,7 @@ def _claude_rules(session: _Session) -> _Loads:
             elif any_match(globs, session.project.tree.paths, owner_of(path)):
                 yield path, Loading("later", "read once the agent opens a file that its `paths` match")
             else:
-                yield path, Loading("never", "its `paths` match no file")
+                yield path, NO_MATCH
 
 
 def _codex(session: _Session) -> _Loads:

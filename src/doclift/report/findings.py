@@ -23,11 +23,16 @@ def findings_text(findings: Sequence[Finding]) -> str:
     return "\n".join([*lines, "", _summary(findings) + advice]) if findings else _summary(findings)
 
 
+def annotation(severity: str, file: str, line: int, title: str, message: str) -> str:
+    return (
+        f"::{severity} file={file.translate(str.maketrans(_IN_PROPERTY))},line={line},"
+        f"title={title}::{message.translate(str.maketrans(_IN_MESSAGE))}"
+    )
+
+
 def findings_github(findings: Sequence[Finding]) -> str:
     lines = [
-        f"::{found.severity} file={found.file.translate(str.maketrans(_IN_PROPERTY))},line={found.line},"
-        f"title={found.code}::{found.message.translate(str.maketrans(_IN_MESSAGE))}"
-        for found in findings
+        annotation(found.severity, found.file, found.line, found.code, found.message) for found in findings
     ]
     return "\n".join([*lines, _summary(findings)])
 

@@ -16,6 +16,7 @@ Code = Literal[
     "broken-link",
     "broken-anchor",
     "missing-page",
+    "invalid-navigation",
     "unreachable-page",
     "never-loaded",
     "cut-off",

@@ -66,13 +66,21 @@ def check(subject: Subject) -> Iterator[Finding]:
     anchors = cache(lambda page: anchors_of(subject.document(page)))
     for page in subject.pages:
         for link in subject.links(page) if not _TEMPLATE.search(page) else ():
-            if link.kind == "reference" or not (parts := split_destination(link.destination)):
+            if link.kind == "reference" or _is_dummy(subject, page, link):
+                continue
+            if not (parts := split_destination(link.destination)):
                 continue
             target = target_of(subject, page, parts[0])
             if target is None:
                 yield from _broken_link(subject, page, link, parts[0])
             elif target.endswith(MARKDOWN) and not _ALWAYS_THERE.fullmatch(parts[1]):
                 yield from _broken_anchor(subject, page, link, target, parts[1], anchors)
+
+
+def _is_dummy(subject: Subject, page: str, link: Link) -> bool:
+    """A badge that is wrapped in a link to nowhere, so that a click does not open the image."""
+    label = subject.document(page).text[slice(*link.label)]
+    return link.destination.startswith("#") and label.lstrip().startswith(("<img", "!["))
 
 
 def _broken_link(subject: Subject, page: str, link: Link, path: str) -> Iterator[Finding]:
@@ -109,7 +117,7 @@ def _broken_anchor(
     alike = [
         name for name in sorted(known) if loose(anchor) in (loose(name), re.sub("[^a-z0-9]", "", loose(name)))
     ]
-    if in_site and (alike or _MAKES_HEADINGS.search(subject.document(target).text)):
+    if in_site and (alike or _MAKES_HEADINGS.search(subject.document(target).outside_blocks)):
         return
     near = alike or get_close_matches(anchor.lower(), sorted(known), n=1, cutoff=0.7)
     message = f"{target} has no heading #{anchor}" + (f"; did you mean #{near[0]}?" if near else "")

@@ -13,7 +13,15 @@ from doclift.instructions.kinds import MARKDOWN, folder_of, name_of, owner_of, s
 from doclift.instructions.lint.findings import Finding, error_if
 from doclift.instructions.lint.mentions import PLACEHOLDER
 from doclift.instructions.lint.subject import Subject, joined
-from doclift.instructions.loading import AGENTS, CODEX_BYTES, TOO_DEEP, Loading, project_loads
+from doclift.instructions.loading import (
+    AGENTS,
+    AT_START,
+    CODEX_BYTES,
+    NO_MATCH,
+    TOO_DEEP,
+    Loading,
+    project_loads,
+)
 from doclift.markdown import split_rules
 
 _Loads = dict[str, dict[str, Loading]]
@@ -87,13 +95,22 @@ def _cut_off(subject: Subject, loads: _Loads) -> Iterator[Finding]:
         ("codex", folder, project_loads(subject, "codex", folder=folder))
         for folder in _heavy(subject, nested)
     ]
+    # Codex obeys this only in a project that its user trusts.
+    raised = "project_doc_max_bytes" in subject.document(".codex/config.toml").text
     for agent, folder, loaded in views:
         for path, loading in loaded.items():
             if loading.cut_at is not None and not subject.tree.is_link(path):
                 line = subject.data(path).count(b"\n", 0, loading.cut_at) + 1
                 who = f"{agent}, started in {folder}," if folder else agent
                 message = f"{who} gets nothing from here on: {loading.why}"
-                yield Finding(path, line, "cut-off", error_if(not folder), agent, message)
+                yield Finding(
+                    path,
+                    line,
+                    "cut-off",
+                    error_if(not folder and not (raised and agent == "codex")),
+                    agent,
+                    message,
+                )
 
 
 def _heavy(subject: Subject, folders: set[str]) -> list[str]:
@@ -123,21 +140,17 @@ def _misnamed(subject: Subject) -> Iterator[Finding]:
 
 def _passed_over(subject: Subject, claude: dict[str, Loading]) -> Iterator[Finding]:
     for path, (_, seen_at) in subject.instructions.items():
-        if path not in claude or claude[path].when != "never" or claude[path].cut_at is not None:
-            continue
-        own = joined(folder_of(seen_at), "CLAUDE.md")
-        if (
-            name_of(seen_at) == "AGENTS.md"
-            and subject.document(path).text.strip() not in subject.document(own).text
-        ):
-            advice = f"; put @AGENTS.md in {own}"
-        elif ".claude/rules/" in seen_at or claude[path] == TOO_DEEP:
-            advice = ""
-        else:
-            continue
-        yield Finding(
-            path, 1, "never-loaded", "warning", "claude", f"claude never loads it: {claude[path].why}{advice}"
-        )
+        loading = claude.get(path, AT_START)
+        never = loading.when == "never" and loading.cut_at is None
+        message = f"claude does not load it: {loading.why}"
+        if never and name_of(seen_at) == "AGENTS.md":
+            own = joined(folder_of(seen_at), "CLAUDE.md")
+            if subject.document(path).text.strip() not in subject.document(own).text:
+                yield Finding(
+                    path, 1, "never-loaded", "warning", "claude", f"{message}; put @AGENTS.md in {own}"
+                )
+        elif loading in (NO_MATCH, TOO_DEEP) or (never and ".claude/rules/" in seen_at):
+            yield Finding(path, 1, "never-loaded", "warning", "claude", message)
 
 
 def _repeated(subject: Subject, loads: _Loads) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from doclift.git.trees import parents
 from doclift.instructions.kinds import folder_of, is_readme, name_of
 from doclift.instructions.lint.findings import Finding, error_if
 from doclift.instructions.lint.links import split_destination, target_of
-from doclift.instructions.lint.sites import Site, find_sites
+from doclift.instructions.lint.sites import Site, find_sites, invalid_configs
 from doclift.instructions.lint.subject import Subject, is_record, joined
 
 _DOCS_FOLDER = re.compile(r"(?:.*?/)??docs?(?=/)")
@@ -24,6 +24,9 @@ def check(subject: Subject) -> Iterator[Finding]:
             yield Finding(
                 file, line, "missing-page", error_if(certain), written, f"{page} {subject.absence(page)}"
             )
+    for config, line in invalid_configs(subject):
+        message = "this is not valid YAML, so the navigation was not checked"
+        yield Finding(config, line, "invalid-navigation", "warning", config, message)
     yield from _unreachable(subject, sites)
 
 

@@ -47,7 +47,18 @@ def find_sites(subject: Subject) -> Iterator[Site]:
         yield from (site for site in sites if site.entries)
 
 
-def files_under(subject: Subject, folder: str, endings: tuple[str, ...]) -> list[str]:
+def invalid_configs(subject: Subject) -> Iterator[tuple[str, int]]:
+    """MkDocs files whose navigation cannot be read, with the line at fault."""
+    for config in [*subject.named["mkdocs.yml"], *subject.named["mkdocs.yaml"]]:
+        try:
+            if not set_apart(config) and "{{" not in subject.document(config).text:  # or it is a template
+                yaml.compose(subject.document(config).text, yaml.SafeLoader)
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            yield config, mark.line + 1 if mark else 1
+
+
+def _files_under(subject: Subject, folder: str, endings: tuple[str, ...]) -> list[str]:
     prefix = f"{folder}/" if folder else ""
     return [path for path in subject.own_files if path.startswith(prefix) and path.endswith(endings)]
 
@@ -70,7 +81,7 @@ def _mkdocs(subject: Subject, config: str) -> Site:
     ]
     keys = ("not_in_nav", "exclude_docs", "draft_docs")
     unlisted = ignore_spec(line.strip() for key in keys for line in plain.get(key, "").split("\n"))
-    pages = files_under(subject, folder, (".md",))
+    pages = _files_under(subject, folder, (".md",))
     return Site(folder, entries, [page for page in pages if not unlisted.match_file(page[len(folder) :])])
 
 
@@ -85,7 +96,7 @@ def _leaves(node: yaml.Node | None, seen: set[int]) -> Iterator[yaml.ScalarNode]
 
 def _sphinx(subject: Subject, config: str) -> Site:
     folder = folder_of(config)
-    sources = files_under(subject, folder, (".rst", ".md"))
+    sources = _files_under(subject, folder, (".rst", ".md"))
     subject.read_ahead(sources)
     entries = [entry for source in sources for entry in _toctree_entries(subject, folder, source, sources)]
     text = subject.document(config).text
@@ -137,5 +148,5 @@ def _mintlify(subject: Subject, config: str) -> Site:
                 subject, joined(folder, written.lstrip("/")), (".mdx", ".md", "/index.mdx", "")
             )
             entries.append(Entry(config, document.line_at(token.start()), written, page))
-    pages = [] if '"$ref"' in document.text else files_under(subject, folder, (".mdx",))
+    pages = [] if '"$ref"' in document.text else _files_under(subject, folder, (".mdx",))
     return Site(folder, entries, [page for page in pages if "snippets/" not in page])

@@ -100,6 +100,7 @@ class Subject(Project):
     @cached_property
     def _site_folders(self) -> set[str]:
         configs = [path for name, paths in self.named.items() if _SITE.fullmatch(name) for path in paths]
+        configs += [path for path in self.named["config.json"] if path.startswith("docs/")]
         folders = {folder_of(path) for path in configs if not set_apart(path)}
         beside = {
             joined(folder_of(folder), "docs") for folder in folders if re.search("site|doc|www", folder)
