@@ -6,6 +6,7 @@ from doclift.gateway import Api, has_price
 from doclift.records.transcript import Transcript
 
 _MAKER = re.compile(r"^(?:.*/|(?:[a-z]+\.)+)")
+_TIERS = ("opus", "sonnet", "haiku", "pro", "flash", "flash-lite")
 _RELEASE = re.compile(
     r"(?:[-@]\d{8}|-\d{4}-\d\d-\d\d|-\d\d-\d\d|-\d{4}|-00\d|-0|-latest|-preview|-v\d+(?::\d+)?|:latest|\[\w+\]|\.gguf)+$"
 )
@@ -22,7 +23,7 @@ def same_model(asked: str, answered: str, api: Api) -> bool:
         return True
     if not re.search(r"\d", asked_family) and set(asked_family.split("-")) <= set(answered_family.split("-")):
         return True  # "sonnet", "gemini-flash-latest"
-    return not has_price(asked, api) and has_price(answered, api)
+    return asked_family not in _TIERS and not has_price(asked, api) and has_price(answered, api)
 
 
 def main_model(transcript: Transcript) -> str | None:

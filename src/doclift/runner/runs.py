@@ -120,7 +120,7 @@ def additions(run: Run, new: Plan) -> list[str]:
     return [
         *(f"task {t}" for t in tasks),
         *(f"arm {a}" for a in arms),
-        *([f"{repeats} more repeats"] if repeats else []),
+        *([f"{repeats} more repeat{'s' * (repeats > 1)}"] if repeats else []),
     ]
 
 
