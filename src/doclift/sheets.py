@@ -25,6 +25,7 @@ class Row:
     """As a spreadsheet counts: from 1, titles and empty rows included."""
     cells: dict[str, str]
     """By column name, in lower case with underscores."""
+    delimiter: str = ","
 
     def __getitem__(self, column: str) -> str:
         """Empty if the file has no such column."""
@@ -42,9 +43,8 @@ def read_sheet(path: Path, required: Sequence[str]) -> Iterator[Row]:
     for number, values in _split(path, text, delimiter):
         if number <= start or not any(values) or _names(values) == header:
             continue
-        row = Row(
-            path, number, {name: _unguard(value) for name, value in zip(header, values, strict=False) if name}
-        )
+        cells = {name: _unguard(value) for name, value in zip(header, values, strict=False) if name}
+        row = Row(path, number, cells, delimiter)
         if any(values[len(header) :]):
             mend = f'Put quotes around values that hold "{delimiter}", or give every column a name.'
             raise row.error(None, "has more cells than the header", mend)

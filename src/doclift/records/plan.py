@@ -40,6 +40,7 @@ class PlannedArm(Record):
     digest: str  # of its edits' result
     changed: list[str]  # the first hundred paths
     available: list[str]  # the instruction and docs files in which it differs from some other arm
+    instructions: dict[str, str] = {}  # a digest of each of those and of each instruction file, by path
 
 
 class PlannedTask(Record):

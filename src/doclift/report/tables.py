@@ -1,26 +1,28 @@
 """The tables of a report as plain cells, the same in every format."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from doclift.report import words
+from doclift.report.judges import judge_tables
 from doclift.report.numbers import UNAVAILABLE, dollars, percent, points, span, times
+from doclift.report.table import Table as Table
 from doclift.stats.lift import Cell
 from doclift.studies.analysis import Analysis
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    header: list[str]
-    rows: list[list[str]]
 
 
 def tables(analysis: Analysis) -> Iterator[Table]:
     """In reading order, without those that have nothing to say."""
     made = [*by_task(analysis), by_tag(analysis), cost(analysis), ratios(analysis), side_effects(analysis)]
     return (
-        table for table in [*made, funnel(analysis), endings(analysis), deviations(analysis)] if table.rows
+        table
+        for table in [
+            *made,
+            *judge_tables(analysis),
+            funnel(analysis),
+            endings(analysis),
+            deviations(analysis),
+        ]
+        if table.rows
     )
 
 

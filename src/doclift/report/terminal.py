@@ -15,10 +15,10 @@ def line(text: str, style: str = "") -> Text:
 
 def draw(table: Table) -> RenderableType:
     """With a blank line before it. Columns that are empty throughout are left out."""
-    used = [position for position in range(len(table.header)) if any(row[position] for row in table.rows)]
+    table = table.without_empty_columns()
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
-    for position in used:
-        drawn.add_column(line(table.header[position]), overflow="fold")
+    for heading in table.header:
+        drawn.add_column(line(heading), overflow="fold")
     for row in table.rows:
-        drawn.add_row(*(line(row[position]) for position in used))
+        drawn.add_row(*map(line, row))
     return Group(Text(), line(table.title, "bold"), drawn)

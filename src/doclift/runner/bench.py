@@ -69,6 +69,8 @@ class Bench:
         return get_ready(self.rig, self.experiment, name, need_key=need_key)
 
     def _instruction_set(self, repo: Repo, source: str) -> tuple[dict[str, File], dict[str, File]]:
+        if source in self.experiment.supplied:
+            return self.experiment.supplied[source]
         return instruction_set(repo, source, PrivatePaths.of(self.experiment, repo))
 
     def base(self, repo: Repo, commit: str, setup: str | None = None) -> Base:

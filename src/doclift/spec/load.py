@@ -54,6 +54,8 @@ class Experiment:
     source: bytes
     attachments: dict[str, File]  # host files that edits and command agents name, by the path as written
     homes: dict[str, dict[str, File]]  # by arm
+    # What an `instructions` edit with this source lays in, in place of a revision's files.
+    supplied: dict[str, tuple[dict[str, File], dict[str, File]]] = field(default_factory=dict)
 
     def host_path(self, written: str) -> Path:
         return _host_path(self.path.parent, written)

@@ -9,7 +9,7 @@ from doclift.workspace.private import PrivatePaths
 
 
 def instruction_set(
-    repo: Repo, source: str, private: PrivatePaths
+    repo: Repo, source: str, private: PrivatePaths, *, follow_links: bool = True
 ) -> tuple[dict[str, File], dict[str, File]]:
     """The instruction files, and the other pages that they import, which an older base may lack."""
     whole: Tree = WorkTree(repo.root, AGENT_FOLDERS) if source == "worktree" else CommitTree(repo, source)
@@ -17,7 +17,7 @@ def instruction_set(
 
     def read(path: str) -> File:
         if resolve(tree, path) is None:
-            if source == "worktree":
+            if source == "worktree" and follow_links:
                 # The user's own link to a file elsewhere: its text is what their agent is sent.
                 return File(read_bytes(repo.root / path, INSTRUCTION_FILE_BYTES))
             raise InputError(
