@@ -104,6 +104,11 @@ def test_settings_merge_and_those_of_the_gateway_win():
     assert {"glob", "google_web_search"} <= set(settings["tools"]["exclude"])
 
 
+def test_settings_saved_on_windows_reach_the_agent_as_plain_ones():
+    files = {".claude/settings.json": File('{\r\n"model": "opus"\r\n}'.encode("utf-16"))}
+    assert json.loads(laid_out("claude", files)[".claude/settings.json"]) == {"model": "opus"}
+
+
 @pytest.mark.parametrize("text", ['{"mcpServers": ', "[1]", '{"mcpServers": {"notes": {}}}'])
 def test_broken_settings_are_refused_by_name(text):
     with pytest.raises(InputError, match=r"\.gemini/settings\.json"):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import sys
 import time
 from dataclasses import dataclass, replace
@@ -35,6 +36,7 @@ REPOSITORY = {
     ".codex/config.toml": CODEX,
     ".gemini/.env": GEMINI,
     "opencode.json": OPENCODE,
+    ".opencode/notes.txt": "It writes its own files beside this one.",
 }
 HOME = {
     ".agents/skills/pelicans/SKILL.md": SKILL,
@@ -118,7 +120,8 @@ def study(request, tmp_path_factory):
 def test_a_task_is_solved_whatever_address_the_settings_name(study):
     solved = study.trial("work", "with")
     assert (solved["outcome"], solved["delivered"]) == ("pass", [CLIS[study.kind][1]])
-    assert "+kumquat" in stored(study.report, "with", "patch", "work")
+    changed = re.findall(r"^\+\+\+ b/(.*)", stored(study.report, "with", "patch", "work"), re.MULTILINE)
+    assert set(changed) - {"note.txt"} == {"result.txt"}
     assert any("PRICE = 1" in part.text for part in study.transcript.parts if part.kind == "tool_result")
 
 

@@ -39,6 +39,7 @@ class Adapter(ABC):
     subscription_variable: ClassVar[str | None] = None
     subscription_steps: ClassVar[str] = ""
     home_prefixes: ClassVar[tuple[str, ...]] = ()  # how the paths below HOME begin that it reads
+    settings_files: ClassVar[tuple[str, ...]] = ()  # below HOME
     final_events: ClassVar[Collection[str]] = ()  # the types of the JSON lines with which it ends
 
     def __init__(self, spec: AgentSpec) -> None:
@@ -101,6 +102,10 @@ class Adapter(ABC):
     def answer(self, stdout: bytes, transcript: Transcript) -> str:
         return last_words(transcript)
 
+    def is_litter(self, path: str, before: File | None, after: File) -> bool:
+        """Whether a change is one that the program makes by itself, and so no part of the work."""
+        return False
+
     def server_tables(self, files: Files) -> Iterable[ServerTable]:
         """Where an arm's HOME may declare MCP servers."""
         return ()
@@ -109,8 +114,10 @@ class Adapter(ABC):
         """The arm's files without their MCP servers, which run behind the filter, and with our settings."""
         theirs = assignment.home_files
         files = without_servers(theirs, self.server_tables(theirs))
-        for path, ours in settings.items():
-            files[path] = settings_file(path, merged(read_settings({**theirs, **files}, path), ours))
+        # Even those without ours are written anew: the programs ignore or refuse a byte order mark.
+        for path in {*settings, *theirs.keys() & self.settings_files}:
+            found = read_settings({**theirs, **files}, path)
+            files[path] = settings_file(path, merged(found, settings.get(path, {})))
         return files
 
     def names_of(self, names: Mapping[Tool, Iterable[str]], *, allowed: bool) -> list[str]:

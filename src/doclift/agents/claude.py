@@ -49,6 +49,7 @@ class Claude(Adapter):
         "With a subscription, run `claude setup-token` and export what it prints as CLAUDE_CODE_OAUTH_TOKEN."
     )
     home_prefixes = (".claude",)
+    settings_files = (".claude/settings.json",)
     final_events = ("result",)
 
     def launch(self, assignment: Assignment) -> Launch:

@@ -13,7 +13,7 @@ from doclift.errors import InputError
 from doclift.gateway import Upstream
 
 SUBSCRIPTION_URL = "https://chatgpt.com/backend-api/codex"
-MANIFEST = ".codex-plugin/plugin.json"
+CONFIG, MANIFEST = ".codex/config.toml", ".codex-plugin/plugin.json"
 QUIET: Settings = {
     "check_for_update_on_startup": False,
     "analytics.enabled": False,
@@ -37,6 +37,7 @@ class Codex(Adapter):
         'export CODEX_ACCESS_TOKEN="$(jq -r .tokens.access_token ~/.codex/auth.json)".'
     )
     home_prefixes = (".codex/", ".agents/")
+    settings_files = (CONFIG,)
     final_events = ("turn.completed", "turn.failed")
 
     def check(self) -> None:
@@ -85,7 +86,7 @@ class Codex(Adapter):
         return settings | ({"model_reasoning_effort": self.spec.effort} if self.spec.effort else {})
 
     def server_tables(self, files: Files) -> Iterator[ServerTable]:
-        yield ServerTable(".codex/config.toml", "mcp_servers")
+        yield ServerTable(CONFIG, "mcp_servers")
         for root in plugin_roots(files, MANIFEST):
             if root.startswith(".codex/plugins/"):
                 yield from plugin_tables(files, root, MANIFEST)

@@ -49,7 +49,7 @@ class Gemini(Adapter):
         argv = [
             *(assignment.program, "--output-format=stream-json", "--approval-mode=yolo"),
             f"--allowed-mcp-server-names={','.join(assignment.mcp) or '-'}",
-            *self.option("--model", "model"),
+            f"--model={self.spec.model or 'pro'}",  # or it would pick one anew for each prompt
             *self.spec.args,
         ]
         env = VARIABLES | gateway_variables("gemini", assignment.gateway, assignment.token)

@@ -1,12 +1,14 @@
 """opencode."""
 
 import json
+import re
 
 from doclift.agents.adapter import Adapter
 from doclift.agents.base import Assignment, Launch
 from doclift.agents.home import Files, ServerTable, Settings
 from doclift.agents.output import events_from_end
 from doclift.agents.providers import EFFORTS, PROVIDER_NAMES, speaks_chat, thinking_level
+from doclift.git import File
 from doclift.spec.experiment import Tool
 
 TOOLS: dict[Tool, tuple[str, ...]] = {
@@ -19,6 +21,8 @@ TOOLS: dict[Tool, tuple[str, ...]] = {
 }
 SWITCHED_OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
 CONFIG_FILES = ("config.json", "opencode.json", "opencode.jsonc")
+OWN_FILES = r"(^|/)\.opencode/(\.gitignore|package(-lock)?\.json|bun\.lock|node_modules/.*)$"
+SCHEMA_LINE = b'\n  "$schema": "https://opencode.ai/config.json",'
 
 
 class Opencode(Adapter):
@@ -27,6 +31,9 @@ class Opencode(Adapter):
     tested_version = "1.19.5"
     efforts = EFFORTS
     home_prefixes = (".config/opencode/", ".opencode/", ".claude/", ".agents/")
+    settings_files = tuple(
+        f"{at}/{name}" for at in (".config/opencode", ".opencode") for name in CONFIG_FILES
+    )
 
     def check(self) -> None:
         self.require("model", 'Name it as its provider does, such as model = "claude-sonnet-4-5".')
@@ -72,8 +79,12 @@ class Opencode(Adapter):
         return {key: self.spec.effort} if self.spec.effort else {}
 
     def server_tables(self, files: Files) -> list[ServerTable]:
-        folders = (".config/opencode", ".opencode")
-        return [ServerTable(f"{folder}/{name}", "mcp") for folder in folders for name in CONFIG_FILES]
+        return [ServerTable(path, "mcp") for path in self.settings_files]
+
+    def is_litter(self, path: str, before: File | None, after: File) -> bool:
+        if before is None:
+            return re.search(OWN_FILES, path) is not None
+        return path.endswith(CONFIG_FILES) and after.data.replace(SCHEMA_LINE, b"", 1) == before.data.lstrip()
 
     def is_done(self, stdout: bytes | bytearray) -> bool:
         match next(events_from_end(stdout), None):

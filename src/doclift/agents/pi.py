@@ -22,6 +22,7 @@ class Pi(Adapter):
     tested_version = "1.10.0"
     efforts = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
     home_prefixes = (".pi/", ".agents/")
+    settings_files = (".pi/agent/settings.json",)
     final_events = ("agent_settled",)
 
     def check(self) -> None:

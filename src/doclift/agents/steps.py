@@ -21,6 +21,11 @@ class Read:
 
 
 @dataclass(frozen=True)
+class Search:
+    pattern: str
+
+
+@dataclass(frozen=True)
 class Write:
     path: str
     text: str
@@ -41,7 +46,7 @@ class CallMcp:
     arguments: Mapping[str, Any] = field(default_factory=dict)
 
 
-Step = Shell | Read | Write | Delegate | CallMcp
+Step = Shell | Read | Search | Write | Delegate | CallMcp
 
 _PATH_KEYS = ("file_path", "filePath", "path")
 _GENERAL_SUBAGENT: dict[str, dict[str, Any]] = {
@@ -89,6 +94,9 @@ def call_for(step: Step, request: Request) -> Call | None:
             return _on_file(("Read", "read", "read_file"), path, request) or _shell(
                 f"cat {shlex.quote(path)}", request
             )
+        case Search(pattern):
+            name = _offered(("Grep", "grep", "grep_search"), request)
+            return Call(name, {"pattern": pattern}) if name else None
         case Write(path, text):
             return _on_file(("Write", "write", "write_file"), path, request, content=text) or _patch(
                 path, text, request

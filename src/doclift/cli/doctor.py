@@ -1,4 +1,3 @@
-
 import typer
 
 from doclift.cli.app import new_app

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 
-from doclift.agents import Agent, Assignment, Caller, home_servers
+from doclift.agents import Adapter, Agent, Assignment, Caller, home_servers
 from doclift.errors import InputError
 from doclift.files import decode
 from doclift.gateway import Channel, McpServer
@@ -155,6 +155,12 @@ def _launch(rig: Rig, session: Session, agent: Agent, channel: Channel | None, l
             _reported_usage(box.get(f"{box.exchange}/usage.json")) if session.agent.spec.command else Usage()
         )
         left.captured = capture(session.snapshot, box.written(), session.answer_file)
+    if isinstance(agent, Adapter):
+        left.captured.changes = {
+            path: file
+            for path, file in left.captured.changes.items()
+            if not (file and agent.is_litter(path, session.snapshot.file(path), file))
+        }
 
 
 def _command(rig: Rig, session: Session, agent: Agent, box: Box, channel: Channel | None) -> Command:

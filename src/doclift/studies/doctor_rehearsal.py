@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from doclift.agents import Adapter
 from doclift.agents.adapter import DEFAULT_TOOLS
-from doclift.agents.steps import Shell, Step, Write, call_for, perform
+from doclift.agents.steps import Search, Shell, Step, Write, call_for, perform
 from doclift.gateway import Price
 from doclift.gateway.standin import Request, StandIn
 from doclift.instructions import AGENTS
@@ -23,13 +23,14 @@ SECONDS = 180
 TURNS = 12  # a hook may send the agent back to work for ever
 COMMAND, OUTPUT = Shell("echo ready-$((6 * 7))"), "ready-42"
 FILE = Write("doclift-doctor.txt", "Written by the agent.\n")
-STEPS: dict[Tool, Step] = {"shell": COMMAND, "edit": FILE}
+STEPS: dict[Tool, Step] = {"shell": COMMAND, "search": Search("no-such-words"), "edit": FILE}
 _MENDS = {
     "not-delivered": "Look for a setting, variable or argument that switches them off, or update the agent.",
     "model-changed": "The agent swaps the names. Set `model` to one that it leaves alone.",
     "service-failed": "Mend its `start` or `ready` under [services].",
 }
 _USUAL_MEND = "Check the agent's `args`, the arm's `home`, `env` and `mcp`, and the repository's settings."
+_SEARCH_MEND = "Install ripgrep, which opencode also needs to open a skill, and fd for pi."
 _TOOL_MEND = (
     'Look for a hook, permission or argument that forbids it. If that is meant, leave "{}" out of `tools`.'
 )
@@ -102,6 +103,9 @@ def _faults(rehearsal: Rehearsal) -> Iterator[Finding]:
         results = [part.text for request in rehearsal.requests for part in request.results]
         if "shell" in tools_of(agent) and not any(OUTPUT in result for result in results):
             yield _tool_fault(rehearsal, "shell", "run a command", results[:1])
+        if any("ripgrep" in result for result in results):
+            message = "its search tools fail, since it cannot download what they need"
+            yield Finding("agents", "warning", message, _SEARCH_MEND)
         if "edit" in tools_of(agent) and not rehearsal.left.answer:
             yield _tool_fault(rehearsal, "edit", "write a file", results[-1:])
 
