@@ -8,7 +8,7 @@ from doclift.records.transcript import Transcript
 _MAKER = re.compile(r"^(?:.*/|(?:[a-z]+\.)+)")
 _TIERS = ("opus", "sonnet", "haiku", "pro", "flash", "flash-lite")
 _RELEASE = re.compile(
-    r"(?:[-@]\d{8}|-\d{4}-\d\d-\d\d|-\d\d-\d\d|-\d{4}|-00\d|-0|-latest|-preview|-v\d+(?::\d+)?|:latest|\[\w+\]|\.gguf)+$"
+    r"(?:[-@]\d{8}|-\d{4}-\d\d-\d\d|-\d\d-\d\d|-\d{4}|-00\d|-0|-latest|-preview|-customtools|-v\d+(?::\d+)?|:latest|\[\w+\]|\.gguf)+$"
 )
 
 
