@@ -29,6 +29,7 @@ COMMANDS = {
     "show": "Show one trial in full.",
     "regrade": "Grade a run again with today's checks.",
     "override": "Correct or exclude a trial or a task.",
+    "agreement": "Compare a judge with another, or with a person.",
     "audit": "Check docs against the code.",
     "lessons": "Find recorded lessons and test their delivery.",
     "draft": "Write tasks from lessons or rules.",

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from doclift.git import Changes
+from doclift.grading.blindfold import Blindfold
 from doclift.grading.commands import CheckRoom
-from doclift.grading.judge import Ask
+from doclift.grading.judge import Ask, NoReply, judge
+from doclift.grading.paths import check_paths
 from doclift.grading.protect import restore
 from doclift.grading.reads import check_reads
 from doclift.grading.work import Finding, Work
 from doclift.records.attempt import CheckResult, Grade
 from doclift.sandbox.base import Finished, SandboxError
+from doclift.spec.judge import JudgeSpec
 from doclift.spec.load import Task
 from doclift.spec.table import as_list
 from doclift.spec.task import CheckSpec
@@ -25,6 +28,7 @@ __all__ = ["Ask", "Grader"]
 class Grader:
     room: CheckRoom
     ask: Ask | None = None  # without it, judges' checks stay blocked
+    blindfold: Blindfold = field(default_factory=Blindfold)
 
     def grade(self, task: Task, work: Work, earlier: Grade | None = None) -> Grade:
         """With an `earlier` grade, only its blocked checks are run again."""
@@ -64,9 +68,27 @@ class Grader:
     def _inspect(self, check: CheckSpec, task: Task, work: Work) -> Finding:
         if check.reads is not None:
             return check_reads(as_list(check.reads), work, task.spec.prompt)
+        if check.paths_exist:
+            return check_paths(work)
+        if check.judge:
+            return self._judge(check, check.judge, task, work)
         subject, _, wish = check.kind.partition("_")
         text = changed_lines(work.patch) if subject == "diff" else work.answer
         match = re.search(getattr(check, check.kind), text, re.MULTILINE)
         return Finding(
             bool(match) == (wish == "matches"), f"found: {match[0][:200]}" if match else "not found"
         )
+
+    def _judge(self, check: CheckSpec, spec: JudgeSpec, task: Task, work: Work) -> Finding:
+        if check.needs_traffic and work.transcript is None:
+            return Finding(None, "the agent's tool calls were not seen")
+        if self.ask is None:
+            return Finding(None, "the judge has not been asked yet", blocked=True)
+        shown = self.blindfold.exhibits(task.spec, check, work.answer, work.patch, work.transcript)
+        if "answer" in spec.sees and not any(shown[title] for title in spec.sees):
+            return Finding(False, "there is nothing to judge")
+        try:
+            label, reason = judge(self.ask, spec.by, spec.question, spec.labels, shown)
+        except NoReply as problem:
+            return Finding(None, f"judge {spec.by} gave no usable reply: {problem}", blocked=True)
+        return Finding(label in spec.pass_, reason[:2000], label=label)

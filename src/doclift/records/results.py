@@ -50,6 +50,8 @@ def read_results(run: Run, outcome: str | None = None, *, live: bool = False) ->
     results = [
         _unneeded(r) if is_unneeded(r.trial, stops, spec.control, len(spec.arms)) else r for r in results
     ]
+    due = {id: number for number, regrade in run.regrades().items() for id in regrade.trials}
+    results = [_awaiting_regrade(result, due.get(result.trial.id, 0)) for result in results]
     for deviation in run.deviations():
         # An override speaks of the planned outcome, not of another check.
         if deviation.kind == "exclude" or (deviation.kind == "override" and outcome == spec.outcome):
@@ -114,6 +116,13 @@ def _outcome(history: History, grade: Grade | None, outcome: str, live: bool) ->
 
 def _unneeded(result: Result) -> Result:
     return replace(result, outcome="unneeded", raw_outcome="unneeded", resumable=False)
+
+
+def _awaiting_regrade(result: Result, regrade: int) -> Result:
+    """While a regrade is unfinished, old and new grades must not be counted together."""
+    if not result.grade or result.grade.regrade >= regrade or result.outcome == "unneeded":
+        return result
+    return replace(result, outcome="pending", reason=None, grade=None, regressed=None, adherence=None)
 
 
 def _corrected(result: Result, deviation: Deviation) -> Result:

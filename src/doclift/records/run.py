@@ -92,6 +92,11 @@ class Run:
     def deviations(self) -> list[Deviation]:
         return [read_record(path, Deviation) for path in numbered(self.path / "deviations", suffix=".json")]
 
+    def regrades(self) -> dict[int, Deviation]:
+        """By their number among the deviations."""
+        paths = numbered(self.path / "deviations", suffix=".json")
+        return {int(path.stem): d for path in paths if (d := read_record(path, Deviation)).kind == "regrade"}
+
     def add_deviation(self, deviation: Deviation) -> int:
         """Returns its number."""
         path = next_numbered(self.path / "deviations", suffix=".json")

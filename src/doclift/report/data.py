@@ -8,6 +8,7 @@ from doclift.records.history import ANSWER, PATCH
 from doclift.records.plan import FORMAT
 from doclift.records.results import Result
 from doclift.report import words
+from doclift.report.judges import judge_json
 from doclift.studies.analysis import Analysis
 from doclift.studies.arms import ArmSummary
 from doclift.studies.comparison import Comparison
@@ -28,6 +29,7 @@ def json_report(analysis: Analysis) -> dict[str, Any]:
         "warnings": words.warnings(analysis),
         "comparisons": [_comparison(comparison, analysis) for comparison in analysis.comparisons],
         "arms": [_arm(arm) for arm in analysis.arms],
+        "judges": judge_json(analysis),
         "trials": [trial_json(result) for result in analysis.results],
     }
 

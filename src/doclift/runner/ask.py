@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from doclift.files import digest
 from doclift.grading.judge import NoReply
@@ -27,6 +27,13 @@ _REQUEST = (
 )
 _AGAIN = "\n\nAn earlier reply could not be used: {problem}"
 
+_WOULD_RECUR = ("timed-out", "turn-cap", "cost-cap", "context-overflow")  # and each costs the most
+
+
+class Answer(NamedTuple):
+    reply: Any
+    folder: AttemptFolder  # of the attempt that gave it
+
 
 class CannotGoOn(NoReply):
     """No other question would get a reply now either: the budget, the login, a usage limit or Ctrl-C."""
@@ -43,15 +50,30 @@ class Asker:
         self._bench, self._run, self._budget = bench, run, budget
         self._asking: dict[str, threading.Lock] = {}
         self.halt: str | None = None  # why no more can be asked
+        self.shortfall: str | None = None  # why the budget last refused a question
+
+    def raise_if_stopped(self) -> None:
+        """For callers of a `Grader`, which turns every missing reply into a blocked check."""
+        if self._bench.rig.cancelled.is_set():
+            raise CannotGoOn("interrupted", "it was interrupted")
+        if self.halt or self.shortfall:
+            raise CannotGoOn("paused" if self.halt else "budget", self.halt or self.shortfall or "")
 
     def __call__(
         self, agent: str, prompt: str, schema: dict[str, Any], snapshot: Snapshot | None = None
     ) -> Any:
         """The agent works in a throw-away copy of the snapshot, or in an empty folder."""
+        return self.answer(agent, prompt, schema, snapshot).reply
+
+    def answer(
+        self, agent: str, prompt: str, schema: dict[str, Any], snapshot: Snapshot | None = None
+    ) -> Answer:
         ready, spec = self._bench.agent(agent), self._bench.spec
         text = _REQUEST.format(prompt=prompt, schema=json.dumps(schema, ensure_ascii=False))
         place = (snapshot.base.folder.name, snapshot.digest) if snapshot else ()
-        key = digest(agent, ready.spec.model or "", text, *place)
+        key = digest(
+            agent, ready.spec.model or "", ready.spec.effort or "", *ready.spec.command or (), text, *place
+        )
         session = Session(
             ready,
             text,
@@ -63,25 +85,28 @@ class Asker:
         with self._asking.setdefault(key, threading.Lock()):
             return self._ask(session, schema, key)
 
-    def _ask(self, session: Session, schema: dict[str, Any], key: str) -> Any:
-        folder, problem = self._run.path / "questions" / key, ""
-        for tries in range(self._bench.spec.retries + 2):
-            history = History.read(folder)
-            if history.last and history.last.then is Then.GRADE:
+    def _ask(self, session: Session, schema: dict[str, Any], key: str) -> Answer:
+        folder, tries = self._run.path / "questions" / key, 0
+        while True:
+            history, hint = History.read(folder), ""
+            if last := history.last:
                 try:
-                    return read_reply(history.folders[-1].text(ANSWER), schema)
-                except NoReply as error:
-                    problem = str(error)
-            elif history.last:
-                problem = ": ".join(filter(None, (ending_of(history.last.ending).words, history.last.detail)))
-                if tries and history.last.then is Then.PAUSE:
-                    self.halt = problem
-            if tries <= self._bench.spec.retries:
-                hint = (
-                    _AGAIN.format(problem=problem) if history.last and history.last.then is Then.GRADE else ""
-                )
-                self._attempt(replace(session, prompt=session.prompt + hint), folder)
-        raise CannotGoOn("paused", self.halt) if self.halt else NoReply(problem)
+                    return Answer(_reply_of(history, last, schema), history.folders[-1])
+                except NoReply as problem:
+                    if tries:
+                        self._give_up_if_due(last, problem, tries)
+                    hint = _AGAIN.format(problem=problem) if last.then is Then.GRADE else ""
+            self._attempt(replace(session, prompt=session.prompt + hint), folder)
+            tries += 1
+
+    def _give_up_if_due(self, last: Attempt, problem: NoReply, tries: int) -> None:
+        if self._bench.rig.cancelled.is_set():
+            raise CannotGoOn("interrupted", "it was interrupted")
+        if last.then is Then.PAUSE:
+            self.halt = str(problem)
+            raise CannotGoOn("paused", self.halt)
+        if tries > self._bench.spec.retries or last.then is Then.BLOCK or last.ending in _WOULD_RECUR:
+            raise problem
 
     def _attempt(self, session: Session, question_folder: Path) -> None:
         self._reserve()
@@ -104,8 +129,19 @@ class Asker:
             if self._budget.reserve(1, is_trial=False):
                 return
             if not may_come_back:
-                raise CannotGoOn("budget", self._budget.shortfall(1, is_trial=False))
+                self.shortfall = self._budget.shortfall(1, is_trial=False)
+                raise CannotGoOn("budget", self.shortfall)
             time.sleep(0.05)
+
+
+def _reply_of(history: History, last: Attempt, schema: dict[str, Any]) -> Any:
+    ending = ": ".join(filter(None, (ending_of(last.ending).words, last.detail)))
+    if last.then is not Then.GRADE:
+        raise NoReply(ending)
+    try:
+        return read_reply(history.folders[-1].text(ANSWER), schema)
+    except NoReply as problem:
+        raise (problem if last.ending == "finished" else NoReply(ending)) from None
 
 
 def read_reply(answer: str, schema: dict[str, Any]) -> Any:

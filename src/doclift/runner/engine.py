@@ -65,6 +65,8 @@ class Engine:
             deque()
         )  # each trial, with whether its agent must run
         self._funded: deque[tuple[Trial, bool]] = deque()
+        self._unjudged: list[Trial] = []  # other trials held the money that their judges needed
+        self._judged_late: set[Trial] = set()
         self._running: dict[Future[History], Trial] = {}
         self._halt: Halt | None = None
         self._sleep_until = 0.0
@@ -104,12 +106,22 @@ class Engine:
         return bool(self._running) or (sleeping and not self._halt)
 
     def _fund_next(self) -> bool:
+        if self._unjudged:
+            return not self._running and self._judge_late()
         while not self._unfunded and (block := self._scheduler.next_block()) is not None:
             if open_trials := [step for trial in block if (step := self._admit(trial))]:
                 self._unfunded.append(open_trials)
         if not self._unfunded or not self._trials.budget.reserve(sum(paid for _, paid in self._unfunded[0])):
             return False
         self._funded.extend(self._unfunded.popleft())
+        return True
+
+    def _judge_late(self) -> bool:
+        """Nothing is reserved now, so if a judge still lacks money, the budget is spent."""
+        self._trials.ask.shortfall = None
+        self._judged_late = set(self._unjudged)
+        self._funded.extend((trial, False) for trial in self._unjudged)
+        self._unjudged = []
         return True
 
     def _admit(self, trial: Trial) -> tuple[Trial, bool] | None:
@@ -136,6 +148,12 @@ class Engine:
     def _finish(self, trial: Trial, history: History, last: Attempt) -> None:
         if self._trials.ask.halt and history.needs(self._spec.retries):
             self._halt = self._halt or Halt("paused", f"A judge could not answer: {self._trials.ask.halt}")
+            return
+        if (shortfall := self._trials.ask.shortfall) and history.needs(self._spec.retries):
+            if trial in self._judged_late:
+                self._halt = self._halt or Halt("budget", f"A judge could not be paid: {shortfall}")
+            else:
+                self._unjudged.append(trial)
             return
         self._record(trial, history)
         self._streak = self._streak + 1 if last.ending in _HOPELESS else 0

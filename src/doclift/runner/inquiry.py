@@ -13,7 +13,8 @@ from doclift.runner.bench import Bench
 from doclift.runner.budget import Budget
 from doclift.runner.engine import Halt, Progress
 
-Item, Reply = TypeVar("Item"), TypeVar("Reply")
+Item = TypeVar("Item")
+Reply = TypeVar("Reply")
 _FINISHED = "finished"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from doclift.grading.blindfold import Blindfold
 from doclift.grading.grade import Grader
 from doclift.grading.work import Work
 from doclift.records.attempt import Attempt
@@ -77,7 +78,9 @@ class Trials:
             if history.needs(retries) != "grade" or self.bench.rig.cancelled.is_set():
                 break
             work = Work.stored(self._session_for(trial).snapshot, history.folders[-1])
-            grader = Grader(self.bench.check_room, self.ask if tries_left == 1 else None)
+            grader = Grader(
+                self.bench.check_room, self.ask if tries_left == 1 else None, Blindfold(self.bench.spec)
+            )
             if (grade := grader.grade(task, work, history.grade)) != history.grade:
                 history.folders[-1].add_grade(grade)
                 history = replace(history, grades=[*history.grades, grade])

@@ -24,7 +24,7 @@ class JudgeSpec(Table):
     sees: list[Evidence] = Field(["answer"], min_length=1)
     """What the judge is shown of the work."""
     background: str | None = None
-    """What the judge must know, such as the decision. For a rubric, by default `rule` or the task's lesson."""
+    """What the judge must know. For a rubric, by default the check's `rule` or the task's lesson."""
 
     @model_validator(mode="before")
     @classmethod

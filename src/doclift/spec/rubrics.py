@@ -45,3 +45,5 @@ RUBRICS: dict[str, dict[str, Any]] = {
     },
 }
 NEED_BACKGROUND = ("decision-recall", "process-rule")
+# On a control task no decision conflicts, so these labels mean a false stop.
+STOPS = {"decision-recall": "conflict-surfaced", "no-conflict": "false-stop"}

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from doclift.spec.edit import Edit
 from doclift.spec.judge import JudgeSpec
+from doclift.spec.rubrics import NEED_BACKGROUND
 from doclift.spec.table import FORMAT, Format, Globs, Regex, RepoPath, Table
 
 Role = Literal["feature", "lesson", "regression", "adherence"]
@@ -51,6 +52,10 @@ class CheckSpec(Table):
         """Whether a trial must pass this check to pass."""
         return self.role != "adherence"
 
+    @property
+    def needs_traffic(self) -> bool:
+        return self.reads is not None or bool(self.judge and "tool_calls" in self.judge.sees)
+
     @model_validator(mode="after")
     def _is_one_check(self) -> Self:
         if sum(getattr(self, kind) is not None for kind in _KINDS) != 1:
@@ -89,6 +94,17 @@ class TaskSpec(Table):
     protect: Globs = []
     """Restored before checks, as test configuration is. `!pattern` lets the agent change such a file."""
     checks: list[CheckSpec] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _judges_have_background(self) -> Self:
+        for position, check in enumerate(self.checks, 1):
+            known = check.rule or self.lesson or (check.judge and check.judge.background)
+            if check.judge and check.judge.rubric in NEED_BACKGROUND and not known:
+                raise ValueError(
+                    f"checks[{position}].judge: {check.judge.rubric} must be told the decision or the rule\n"
+                    "Give the judge a `background`, the check a `rule`, or the task a `lesson`."
+                )
+        return self
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:

@@ -21,7 +21,7 @@ class Evidence:
     def __init__(self, bench: Bench, task: Task, ask: Ask | None) -> None:
         self.bench, self.task, self.solutions = bench, task, solutions_of(task)
         # No solution comes with a transcript, and a judge costs money.
-        self.undecided = [c for c in task.spec.checks if c.reads is not None or (c.judge and not ask)]
+        self.undecided = [c for c in task.spec.checks if c.needs_traffic or (c.judge and not ask)]
         self.checks = [check for check in task.spec.checks if check not in self.undecided]
         self.unedited = bench.snapshot(task, None)
         self.snapshots = {arm: bench.snapshot(task, arm) for arm in bench.spec.arms}

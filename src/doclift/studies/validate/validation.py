@@ -57,7 +57,7 @@ def _unproven(evidence: Evidence) -> Iterator[str]:
     for path in stray_files(evidence.task):
         yield f"solutions/{path} is not used: name it reference, alternative or naive, with .patch or .md"
     for check in filter(lambda check: check.judge or evidence.is_required(check), evidence.undecided):
-        why = "a judge costs money" if check.judge else "it needs an agent's traffic"
+        why = "it needs an agent's traffic" if check.needs_traffic else "a judge costs money"
         yield f'check "{check.name}" is left undecided, since {why}'
 
 

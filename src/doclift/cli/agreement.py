@@ -1,0 +1,103 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from doclift.cli.app import INCOMPLETE, new_app
+from doclift.cli.asking import inquiry_in
+from doclift.cli.options import DEFAULT_JOBS, Jobs, RunPath, Yes
+from doclift.cli.output import JsonFlag, show, show_all, show_json, tell
+from doclift.cli.spending import confirm, exit_if_halted
+from doclift.errors import InputError
+from doclift.files import write_atomically
+from doclift.records.judged import add_opinions
+from doclift.records.run import Run
+from doclift.report.judges import agreement_tables, judge_json
+from doclift.report.numbers import count
+from doclift.report.terminal import draw
+from doclift.runner.bench import open_bench
+from doclift.runner.engine import Halt
+from doclift.runner.planning import check_price
+from doclift.studies.analysis import analyse_run
+from doclift.studies.judging.raters import Item, ask_second_judge, blind_sheet, items_of, read_labels
+from doclift.studies.regrade.today import todays_experiment
+
+app = new_app()
+
+
+@app.command()
+def agreement(
+    path: RunPath,
+    judge: Annotated[str | None, typer.Option(metavar="NAME", help="Ask this second judge.")] = None,
+    write: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Write a blind sheet for a person.")
+    ] = None,
+    read: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Take the labels from such a sheet.")
+    ] = None,
+    rater: Annotated[str, typer.Option(metavar="NAME", help="Who filled in the sheet.")] = "person",
+    experiment: Annotated[
+        Path | None, typer.Option(metavar="EXP", help="Declares the second judge. By default the run's own.")
+    ] = None,
+    jobs: Jobs = DEFAULT_JOBS,
+    yes: Yes = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Compare a run's judges with a second judge or a person. No outcome changes."""
+    if sum(option is not None for option in (judge, write, read)) > 1:
+        raise InputError("--judge, --write and --read cannot be combined", "Use one at a time.")
+    run = Run(path)
+    items, halt, missing = items_of(run), None, 0
+    if write:
+        _write_sheet(write, items, as_json)
+        return
+    with run.locked():
+        if read:
+            add_opinions(run, read_labels(read, items, rater))
+        elif judge:
+            halt, missing = _ask(run, items, judge, experiment, jobs, yes)
+    _print(run, as_json)
+    exit_if_halted(halt)
+    if missing:
+        tell(
+            f"Incomplete: {judge} gave no label for {count(missing, 'answer')}. "
+            "The same command will resume it."
+        )
+        raise typer.Exit(INCOMPLETE)
+
+
+def _write_sheet(path: Path, items: dict[str, Item], as_json: bool) -> None:
+    if path.exists():
+        raise InputError("is there already, and may hold labels", "Name a new file.", file=path)
+    write_atomically(path, blind_sheet(items))
+    if as_json:
+        show_json({"sheet": str(path), "answers": len(items)})
+    else:
+        show(f"Wrote {count(len(items), 'answer')} to {path}. Fill in `label`, and pass the file to --read.")
+
+
+def _ask(
+    run: Run, items: dict[str, Item], judge: str, experiment: Path | None, jobs: int, yes: bool
+) -> tuple[Halt | None, int]:
+    if not (others := {id: item for id, item in items.items() if item.judge.by != judge}):
+        raise InputError(
+            f'"{judge}" gave these labels itself', "Declare another under [judges], and name that."
+        )
+    with open_bench(todays_experiment(run, experiment), tell, [run.path]) as bench:
+        check_price(bench, bench.agent(judge))
+        tell(f"{judge} will label {count(len(others), 'answer')}, within the run's budget.")
+        confirm(yes)
+        with inquiry_in(bench, run, jobs, "answers") as inquiry:
+            given = ask_second_judge(inquiry, others, judge)
+    add_opinions(run, given)
+    return inquiry.halt, len(others.keys() - {label.item for label in given.labels})
+
+
+def _print(run: Run, as_json: bool) -> None:
+    analysis = analyse_run(run)
+    if as_json:
+        show_json({"agreement": judge_json(analysis)["agreement"]})
+    elif tables := agreement_tables(analysis):
+        show_all(map(draw, tables))
+    else:
+        show("There is no second opinion yet. Get one with --judge NAME, or with --write CSV and --read CSV.")

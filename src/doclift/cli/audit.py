@@ -1,0 +1,82 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from doclift.cli.app import INCOMPLETE, new_app
+from doclift.cli.asking import open_inquiry
+from doclift.cli.options import DEFAULT_JOBS, Jobs, Out, Yes
+from doclift.cli.output import FINDINGS, JsonFlag, show, show_all, show_json, tell
+from doclift.cli.spending import exit_if_halted
+from doclift.errors import InputError
+from doclift.report.audit import audit_github, audit_json, audit_text
+from doclift.report.numbers import count, dollars
+from doclift.runner.bench import Bench, open_bench
+from doclift.runner.engine import Halt
+from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
+from doclift.studies.audit import Audit, read_audit
+from doclift.studies.audit.auditor import Auditor
+
+app = new_app()
+
+
+@app.command()
+def audit(
+    pages: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PAGES]...", help="Files, folders or globs. By default the READMEs and docs."
+        ),
+    ] = None,
+    experiment: Annotated[
+        Path, typer.Option(metavar="EXP", help="The experiment file, for its agents, sandbox and budget.")
+    ] = DEFAULT_EXPERIMENT,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="An agent or judge. By default the first agent.")
+    ] = None,
+    changed: Annotated[
+        str | None, typer.Option(metavar="REV", help="Only pages that changed since REV, or whose code did.")
+    ] = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Ask again about pages that have not changed.")
+    ] = False,
+    out: Out = None,
+    jobs: Jobs = DEFAULT_JOBS,
+    yes: Yes = False,
+    github: Annotated[bool, typer.Option("--github", help="Print GitHub Actions annotations.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Have an agent check docs pages against the code. Exits with status 1 if there is a mismatch."""
+    if github and as_json:
+        raise InputError("--github and --json cannot be combined", "Use one of them.")
+    with open_bench(load_experiment(experiment, need_tasks=False), tell, [out] if out else []) as bench:
+        auditor = Auditor(bench, pages or [], agent, changed=changed, fresh=fresh)
+        found, halt = _carry_out(bench, auditor, out, jobs, yes)
+    if as_json:
+        show_json(audit_json(found))
+    elif github:
+        show(audit_github(found))
+    else:
+        show_all(audit_text(found))
+    exit_if_halted(halt)
+    if blocked := found.with_verdict("blocked"):
+        tell(f"Incomplete: {count(len(blocked), 'page')} blocked. The same command will resume it.")
+    if found.with_verdict("mismatch") or blocked:
+        raise typer.Exit(FINDINGS if found.with_verdict("mismatch") else INCOMPLETE)
+
+
+def _carry_out(
+    bench: Bench, auditor: Auditor, out: Path | None, jobs: int, yes: bool
+) -> tuple[Audit, Halt | None]:
+    if not auditor.pages:
+        return Audit([], auditor.agent, auditor.commit), None
+    draft, spec = auditor.draft(), bench.spec
+    if auditor.unknown:
+        budget = "no budget" if spec.budget_usd is None else f"a budget of {dollars(spec.budget_usd)}"
+        tell(
+            f"{auditor.agent} will read {count(auditor.unknown, 'page')} of {len(auditor.pages)}, "
+            f"at up to {dollars(spec.max_cost_usd)} an attempt, with {budget}."
+        )
+    with open_inquiry(bench, draft, out, jobs=jobs, yes=yes or not auditor.unknown, noun="pages") as inquiry:
+        auditor.audit(inquiry)
+    return read_audit(inquiry.run), inquiry.halt

@@ -1,0 +1,95 @@
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from doclift.cli.app import new_app
+from doclift.cli.options import RunPath
+from doclift.cli.output import JsonFlag, err, show, tell
+from doclift.cli.report import print_analysis
+from doclift.errors import InputError
+from doclift.records.results import find_result
+from doclift.records.run import Run
+from doclift.report.terminal import line
+from doclift.studies.analysis import analyse_run
+from doclift.studies.override import (
+    blind_failures,
+    blind_view,
+    excluding,
+    excluding_trial,
+    open_for_correction,
+    overriding,
+)
+
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. Every report shows it.", show_default=False)]
+_CHOICES = {"k": "keep", "p": "pass", "x": "exclude", "q": "quit"}
+
+app = new_app()
+
+
+@app.command()
+def override(
+    path: RunPath,
+    reason: Reason,
+    name: Annotated[
+        str | None,
+        typer.Argument(metavar="[TRIAL|TASK]", help="A trial's id or a part of it; a task to exclude."),
+    ] = None,
+    outcome: Annotated[
+        Literal["pass", "fail"] | None, typer.Option(help="The trial's right outcome.")
+    ] = None,
+    exclude: Annotated[bool, typer.Option("--exclude", help="Drop the trial or the task.")] = False,
+    blind: Annotated[
+        bool, typer.Option("--blind", help="Go through the failures without seeing their arms.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Correct one outcome, or exclude a trial or a task. The raw result stays on the record."""
+    if sum((outcome is not None, exclude, blind)) != 1 or blind == (name is not None):
+        mend = "Give one of: TRIAL --outcome pass|fail, TRIAL --exclude, TASK --exclude, or --blind alone."
+        raise InputError("it is not clear what to correct", mend)
+    with open_for_correction(path, reason) as run:
+        if name is None:
+            _walk(run, reason)
+        else:
+            run.add_deviation(
+                overriding(find_result(run, name), outcome, reason)
+                if outcome
+                else excluding(run, name, reason)
+            )
+    print_analysis(analyse_run(run), as_json)
+
+
+def _walk(run: Run, reason: str) -> None:
+    """Each ruling is stored at once, so stopping loses none."""
+    if not (sys.stdin.isatty() and err.is_terminal):
+        raise InputError(
+            "--blind asks about each failure, and there is no terminal", "Run it in one, or name a trial."
+        )
+    if not (failures := blind_failures(run)):
+        tell("There is no failure to go through.")
+    for number, result in enumerate(failures, 1):
+        err.rule(f"Failure {number} of {len(failures)}")
+        for title, text in blind_view(run, result).items():
+            show(line(title, "bold"), err)
+            tell((text or "(empty)") + "\n")
+        if (choice := _choose()) == "quit":
+            return
+        if choice != "keep":
+            why = typer.prompt("Reason", default=reason, err=True).strip() or reason
+            run.add_deviation(
+                overriding(result, "pass", why, blind=True)
+                if choice == "pass"
+                else excluding_trial(result, why, blind=True)
+            )
+
+
+def _choose() -> str:
+    while True:
+        typed = (
+            typer.prompt("[k]eep as a failure, [p]ass, e[x]clude or [q]uit", default="k", err=True)
+            .strip()
+            .lower()
+        )
+        if (choice := _CHOICES.get(typed, typed)) in _CHOICES.values():
+            return choice

@@ -1,0 +1,88 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from doclift.cli.app import INCOMPLETE, new_app
+from doclift.cli.asking import inquiry_in
+from doclift.cli.options import DEFAULT_JOBS, Jobs, RunPath, Yes
+from doclift.cli.output import FINDINGS, JsonFlag, out, show_json, tell
+from doclift.cli.override import Reason
+from doclift.cli.report import print_analysis
+from doclift.cli.spending import confirm, exit_if_halted
+from doclift.errors import InputError
+from doclift.records.run import Run
+from doclift.report.numbers import count
+from doclift.report.validation import validation_json, validation_text
+from doclift.runner.bench import open_bench
+from doclift.runner.engine import Halt
+from doclift.studies.analysis import analyse_run
+from doclift.studies.override import open_for_correction
+from doclift.studies.regrade.regrading import Regrading, trials_with_work
+from doclift.studies.regrade.today import todays_experiment, with_todays_checks
+from doclift.studies.validate import Validation
+
+app = new_app()
+
+
+@app.command()
+def regrade(
+    path: RunPath,
+    reason: Reason,
+    experiment: Annotated[
+        Path | None, typer.Option(metavar="EXP", help="Has the repaired checks. By default the run's own.")
+    ] = None,
+    jobs: Jobs = DEFAULT_JOBS,
+    yes: Yes = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Validate today's checks, and grade every stored patch and answer with them. No agent runs."""
+    with open_for_correction(path, reason) as run:
+        if not (trials := trials_with_work(run)):
+            raise InputError("has no work to grade", "Finish it with `doclift run`.", file=path)
+        repaired = with_todays_checks(
+            run, todays_experiment(run, experiment), {trial.task for trial in trials}
+        )
+        with open_bench(repaired, tell, [path]) as bench:
+            regrading = Regrading(bench, run, trials)
+            halt = _carry_out(regrading, run, reason, jobs, yes, as_json)
+    if regrading.number:
+        print_analysis(analyse_run(run), as_json)
+    exit_if_halted(halt)
+    if left := regrading.left():
+        tell(
+            f"Incomplete: a check could not decide in {count(len(left), 'trial')}. "
+            "The same command will resume it."
+        )
+        raise typer.Exit(INCOMPLETE)
+
+
+def _carry_out(
+    regrading: Regrading, run: Run, reason: str, jobs: int, yes: bool, as_json: bool
+) -> Halt | None:
+    if not (left := regrading.left()):
+        tell("These checks have graded every trial already.")
+        return None
+    if regrading.judges:
+        tell(f"Judges will see {count(len(left), 'trial')}. A question that the run has paid for is free.")
+        confirm(yes)
+    with inquiry_in(regrading.bench, run, jobs, "graded") as inquiry:
+        if not regrading.number:
+            validations = regrading.validate(inquiry)
+            if inquiry.halt:
+                return inquiry.halt
+            _exit_if_invalid(validations, as_json)
+            regrading.record(reason)
+        regrading.grade(inquiry)
+    return inquiry.halt
+
+
+def _exit_if_invalid(validations: list[Validation], as_json: bool) -> None:
+    if all(validation.valid for validation in validations):
+        return
+    if as_json:
+        show_json(validation_json(validations))
+    else:
+        out.print(validation_text(validations), soft_wrap=True)
+    tell("Nothing was graded again. Mend the checks, or exclude the task with `doclift override`.")
+    raise typer.Exit(FINDINGS)

@@ -1,0 +1,94 @@
+"""The `paths_exist` check: does a plan cite real files? Those that it proposes to create need not exist."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from pathspec import GitIgnoreSpec
+
+from doclift.files import decode
+from doclift.git import resolve
+from doclift.git.trees import parents
+from doclift.grading.citations import Citation, citations
+from doclift.grading.work import Finding, Work
+from doclift.workspace.globs import matcher
+
+_SOURCE = r"py|pyi|[cm]?[jt]sx?|go|rs|java|kts?|rb|php|cs|cc|cpp|hpp|swift|scala|exs?|vue|svelte"
+_SOURCE += r"|mdx?|rst|toml|ya?ml"
+_OTHER = r"c|h|json|txt|ini|cfg|conf|sh|sql|proto|graphql|s?css|html|xml|tf|lua|dart|gradle|csv|lock"
+
+
+class _Wrong(NamedTuple):
+    path: str
+    elsewhere: list[str]
+
+    def __str__(self) -> str:
+        hint = f" (there is {', '.join(self.elsewhere[:3])})" if self.elsewhere else ""
+        return f"{self.path}: no such path from the root{hint}"
+
+
+def check_paths(work: Work) -> Finding:
+    if not work.answer.strip():
+        return Finding(False, "there is no answer")
+    project, found = _Project(work), list(citations(work.answer))
+    proposed = {citation.path for citation in found if citation.proposed and not project.has(citation.path)}
+    new_folders = proposed | {folder for path in proposed for folder in parents(path)}
+    new_names = {posixpath.basename(path) for path in proposed}
+    cited = dict.fromkeys(
+        citation.path
+        for citation in found
+        if project.is_meant(citation)
+        if citation.path not in new_folders | new_names and proposed.isdisjoint(parents(citation.path))
+    )
+    if wrong := [_Wrong(path, list(project.ending_in(path))) for path in cited if not project.has(path)]:
+        return Finding(False, "\n".join(map(str, wrong)))
+    return Finding(True, f"{len(cited)} cited, {len(proposed)} to be created")
+
+
+class _Project:
+    """The files that the agent was given, and those that it wrote."""
+
+    def __init__(self, work: Work) -> None:
+        self._tree, self._base = work.snapshot.tree, work.snapshot.base
+        files = {*self._tree.paths, *(path for path, file in work.changes.items() if file)}
+        self._folders = {folder for path in files for folder in parents(path)}
+        self._paths = files | self._folders
+        self._names = {posixpath.basename(path) for path in self._paths}
+        self._folder_names = {posixpath.basename(path) for path in self._folders}
+
+    def has(self, path: str) -> bool:
+        """A bare name says nothing of a folder, so it may be in any."""
+        if "/" not in path:
+            return path in self._names
+        return resolve(self._tree, path) in self._paths or path in self._base.dependencies
+
+    def ending_in(self, path: str) -> Iterator[str]:
+        name = posixpath.basename(path)
+        same_name = sorted(other for other in self._paths if posixpath.basename(other) == name)
+        return iter([other for other in same_name if other.endswith(f"/{path}")] or same_name)
+
+    def is_meant(self, citation: Citation) -> bool:
+        """As a path of this project, unlike and/or, Node.js, os.path, origin/main or a build's output."""
+        path, (top, slash, _) = citation.path, citation.path.partition("/")
+        meant: object
+        if not slash:
+            meant = citation.marked and re.fullmatch(rf"(?![A-Z]\w+\.js$).+\.(?:{_SOURCE})", path)
+        elif top in self._folder_names:
+            meant = citation.marked or citation.is_folder or re.search(r"\.\w+$", path)
+        else:
+            meant = "." not in top[1:] and re.search(rf"[^/]\.(?:{_SOURCE}|{_OTHER})$", path)
+        return bool(meant) and (self.has(path) or not self._is_ignored(path))
+
+    def _is_ignored(self, path: str) -> bool:
+        return any(map(self._ignores.match_file, (path, f"{path}/")))
+
+    @cached_property
+    def _ignores(self) -> GitIgnoreSpec:
+        lines = (
+            decode(self._tree.read(".gitignore").data).splitlines()
+            if ".gitignore" in self._tree.paths
+            else []
+        )
+        return matcher([".git/", *(line for line in lines if re.fullmatch(r"!?[\w./*-]+", line.strip()))])

@@ -1,0 +1,87 @@
+"""One go at an audit: which pages need the agent, and asking it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from doclift.errors import InputError
+from doclift.runner.bench import Bench
+from doclift.runner.inquiry import Inquiry
+from doclift.runner.planning import Draft, draft_plan
+from doclift.studies.audit.cache import Verdicts
+from doclift.studies.audit.question import question, weigh
+from doclift.studies.audit.result import PageAudit, add_page, read_page
+from doclift.studies.audit.subject import Relations, choose_pages, pin_work_tree
+
+
+class Auditor:
+    """Making one spends nothing."""
+
+    def __init__(
+        self, bench: Bench, wanted: Sequence[str], agent: str | None, *, changed: str | None, fresh: bool
+    ) -> None:
+        experiment = bench.experiment
+        self._bench, self._fresh, self.agent = bench, fresh, agent or next(iter(bench.spec.agents))
+        if experiment.agent(self.agent).kind == "chat":
+            mend = "Name one with tools: --agent NAME."
+            raise InputError(
+                f'"{self.agent}" is a chat agent, which cannot read code', mend, file=experiment.path
+            )
+        if not (repo := experiment.repo):
+            raise InputError("has no repository to audit", 'Set `repo = "PATH"`.', file=experiment.path)
+        self.commit = repo.commit("HEAD")
+        self._snapshot = pin_work_tree(bench, repo, self.commit)
+        self.pages = choose_pages(self._snapshot.tree, repo, wanted)
+        relations = Relations(self._snapshot, self.pages)
+        self._verdicts = Verdicts(bench.agent(self.agent, need_key=False), self._snapshot.tree, relations)
+        if changed:
+            followed = {page: self._verdicts.followed(page) for page in self.pages}
+            self.pages = relations.changed_since(repo, changed, followed)
+        self.known = (
+            {} if fresh else {page: found for page in self.pages if (found := self._verdicts.find(page))}
+        )
+
+    @property
+    def unknown(self) -> int:
+        return len(self.pages) - len(self.known)
+
+    def draft(self) -> Draft:
+        draft = draft_plan(
+            self._bench,
+            "audit",
+            [],
+            agents=[self.agent],
+            options={
+                "agent": self.agent,
+                "pages": list(self.pages),
+                "commit": self.commit,
+                "fresh": self._fresh,
+            },
+            need_keys=bool(self.unknown),
+        )
+        inputs = draft.plan.inputs | {"uncommitted changes": self._snapshot.digest}
+        copies = {f"pages/{page}": self._snapshot.tree.read(page).data for page in self.pages}
+        return replace(
+            draft, plan=draft.plan.model_copy(update={"inputs": inputs}), inputs=draft.inputs | copies
+        )
+
+    def audit(self, inquiry: Inquiry) -> None:
+        run, tree = inquiry.run, self._snapshot.tree
+
+        def ask(page: str) -> PageAudit:
+            reply, folder = inquiry.ask.answer(self.agent, *question(tree, page), self._snapshot)
+            found = weigh(tree, page, reply, folder.transcript())
+            self._verdicts.keep(found)
+            add_page(run, found)
+            return found
+
+        left = [page for page in self.pages if read_page(run, page).is_open]
+        for page in self.known.keys() & left:
+            add_page(run, self.known[page])
+        replies = inquiry.each(
+            {page: page for page in left if page not in self.known}, ask, lambda a: a.verdict
+        )
+        for page, problem in replies.failed.items():
+            add_page(
+                run,
+                PageAudit(path=page, verdict="blocked", summary=f"The agent gave no usable reply: {problem}"),
+            )

@@ -1,0 +1,79 @@
+"""What an audit found, as its run folder holds it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from doclift.files import digest
+from doclift.records.model import Record
+from doclift.records.run import Run
+from doclift.records.stored import next_numbered, numbered, read_record, write_record
+from doclift.records.usage import known_sum
+
+Verdict = Literal["mismatch", "inconclusive", "match", "blocked", "pending"]
+
+
+class Quote(Record):
+    file: str
+    line: int
+    text: str
+
+
+class Contradiction(Record):
+    explanation: str
+    page: Quote
+    code: Quote
+    problem: str | None = None  # why its quotes were not accepted
+
+
+class PageAudit(Record):
+    path: str
+    verdict: Verdict
+    summary: str = ""
+    contradictions: list[Contradiction] = []  # with verified quotes
+    unverified: list[Contradiction] = []
+    followed: list[str] = []  # the files that the agent opened, named or quoted
+    cached: bool = False  # an earlier run paid for it
+
+    @property
+    def is_open(self) -> bool:
+        return self.verdict in ("blocked", "pending")
+
+
+@dataclass(frozen=True)
+class Audit:
+    pages: list[PageAudit]
+    agent: str
+    commit: str
+    spend_usd: float | None = None
+    run: Run | None = None  # None: there was no page to audit
+
+    def with_verdict(self, verdict: Verdict) -> list[PageAudit]:
+        return [page for page in self.pages if page.verdict == verdict]
+
+
+def read_audit(run: Run) -> Audit:
+    """For a run whose plan's kind is "audit"."""
+    options, paths = run.plan.options, run.plan.options["pages"]
+    assert isinstance(paths, list)
+    spend = known_sum(history.spent.cost_usd for history in run.histories("questions"))
+    return Audit(
+        [read_page(run, str(path)) for path in paths],
+        str(options["agent"]),
+        str(options["commit"]),
+        spend,
+        run,
+    )
+
+
+def read_page(run: Run, path: str) -> PageAudit:
+    stored = numbered(_folder(run, path), suffix=".json")
+    return read_record(stored[-1], PageAudit) if stored else PageAudit(path=path, verdict="pending")
+
+
+def add_page(run: Run, page: PageAudit) -> None:
+    write_record(next_numbered(_folder(run, page.path), suffix=".json"), page)
+
+
+def _folder(run: Run, path: str) -> Path:
+    return run.path / "pages" / digest(path)

@@ -1,0 +1,1 @@
+"""Grading a run's stored work again, with repaired checks."""
