@@ -22,6 +22,8 @@ INFRASTRUCTURE_FAILED = 75
 CANNOT_START = (126, 127)
 _OUTPUT_KEPT = 4000
 
+Ran = dict[tuple[str, float], tuple[Finished, list[Case]]]
+
 
 @dataclass(frozen=True)
 class CheckRoom:
@@ -55,9 +57,13 @@ class CheckRoom:
         )
         return done, read_cases(box.get(report)) if "{junit}" in script else []
 
-    def check(self, box: Box, check: CheckSpec, untouched: Callable[[], Finished]) -> Finding:
-        """`untouched` runs the same check without the agent's work."""
-        done, cases = self.run(box, check.run or "", check.timeout)
+    def check(self, box: Box, check: CheckSpec, untouched: Callable[[], Finished], ran: Ran) -> Finding:
+        """`untouched` runs the same check without the agent's work. `ran` holds this box's earlier runs."""
+        command = (check.run or "", check.timeout)
+        # Checks that name different tests of one command read the same report.
+        if not (check.tests and command in ran):
+            ran[command] = self.run(box, *command)
+        done, cases = ran[command]
         output = decode(done.stdout + done.stderr)[-_OUTPUT_KEPT:].strip()
         if cause := _blocks(done, untouched):
             return Finding(None, f"{cause}\n{output}".strip(), blocked=True)

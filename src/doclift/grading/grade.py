@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from doclift.git import Changes
 from doclift.grading.blindfold import Blindfold
-from doclift.grading.commands import CheckRoom
+from doclift.grading.commands import CheckRoom, Ran
 from doclift.grading.judge import Ask, NoReply, judge
 from doclift.grading.paths import check_paths
 from doclift.grading.protect import restore
@@ -47,6 +47,7 @@ class Grader:
         if not checks:
             return {}
         hidden, found = task.under("hidden"), {}
+        ran: Ran = {}
 
         def untouched(check: CheckSpec) -> Callable[[], Finished]:
             def run() -> Finished:
@@ -58,7 +59,7 @@ class Grader:
         try:
             with self.room.open(work.snapshot, overlaid(changes, hidden)) as box:
                 for check in checks:
-                    found[check.name] = self.room.check(box, check, untouched(check))
+                    found[check.name] = self.room.check(box, check, untouched(check), ran)
         except SandboxError as error:
             return {
                 check.name: Finding(None, f"the sandbox failed: {error}", blocked=True) for check in checks
