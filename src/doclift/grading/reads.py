@@ -21,7 +21,7 @@ def check_reads(globs: list[str], work: Work, prompt: str) -> Finding:
         return Finding(True, ", ".join(delivery.path for delivery in delivered))
     calls = "\n".join(part.text for part in work.transcript.parts if part.kind == "tool_call")
     for path, text in texts.items():
-        for pattern in _id_patterns(path, text):
+        for pattern in id_patterns(path, text):
             if found := re.search(rf"(?<![a-z0-9]){pattern}(?![a-z0-9])", calls, re.I):
                 return Finding(True, f"{path}, by its id {found[0]} in a tool call")
     return Finding(False)
@@ -32,7 +32,7 @@ def _texts(globs: list[str], tree: Tree) -> dict[str, str]:
     return {path: decode(tree.read(path).data) for path in real if path and path in tree.paths}
 
 
-def _id_patterns(path: str, text: str) -> Iterator[str]:
+def id_patterns(path: str, text: str) -> Iterator[str]:
     """A bare number would match any line number, so an id needs its prefix or its title."""
     if declared := re.match(r"---\n(?:(?!---).*\n)*?id: *['\"]?([a-z][\w.-]*\d[\w.-]*)", text, re.I):
         yield re.escape(declared[1])

@@ -27,6 +27,11 @@ class RemovedText:
     def __bool__(self) -> bool:
         return bool(self._lines)
 
+    @property
+    def phrases(self) -> frozenset[str]:
+        """What is looked for, as lower-case words."""
+        return frozenset(self._lines)
+
     def in_text(self, text: str) -> list[Leak]:
         """Each removed line once, with where it first stands in the text, however it is wrapped or quoted."""
         first: dict[Leak, int] = {}
