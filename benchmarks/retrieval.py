@@ -27,7 +27,7 @@ from doclift.context.sources import candidates
 from doclift.errors import InputError
 from doclift.files import read_text
 from doclift.git import CommitTree, EditedTree, Repo
-from doclift.limits import SCORECARD_BYTES
+from doclift.limits import MIB
 
 TOP = 3
 TIMED_RECORDS = 250
@@ -43,27 +43,27 @@ def bm25(texts, query):
     return [path for _, path in sorted(zip(-scores, texts, strict=True))]
 
 
-def rankings(repo, query, folders):
-    tree = CommitTree(repo, query["corpus_commit"])
-    index = Index(tree)
+def rankings(index, tree, query, folders):
+    def search():
+        return [result["path"] for result in index.search(query["query"], query["paths"])]
+
+    found = {"doclift": search()}
     # The same files with no repository behind them, as in a trial.
-    plain = Index(EditedTree(tree, dict(tree.read_many(candidates(tree.paths)))))
+    index.follow(EditedTree(tree, dict(tree.read_many(candidates(tree.paths)))))
+    found["doclift, no history"] = search()
     decisions = {document.path for document in index.documents if document.is_decision}
     texts = {path: index.sources[path] for path in sorted(decisions) if posixpath.dirname(path) in folders}
-    return {
-        "doclift": [result["path"] for result in index.search(query["query"], query["paths"])],
-        "doclift, no history": [result["path"] for result in plain.search(query["query"], query["paths"])],
-        "BM25": bm25(texts, query) if texts else [],
-        "newest three": list(reversed(texts)),
-    }
+    return found | {"BM25": bm25(texts, query) if texts else [], "newest three": list(reversed(texts))}
 
 
 def report_recall(repo, queries):
     folders = {posixpath.dirname(path) for query in queries for path in query["relevant"]}
-    recalls = {}
+    recalls, index = {}, None
     for query in queries:
-        relevant = set(query["relevant"])
-        for method, paths in rankings(repo, query, folders).items():
+        tree, relevant = CommitTree(repo, query["corpus_commit"]), set(query["relevant"])
+        if index is None or not index.follow(tree):
+            index = Index(tree)
+        for method, paths in rankings(index, tree, query, folders).items():
             recalls.setdefault(method, []).append(len(relevant & set(paths[:TOP])) / len(relevant))
     print(f"  {'recall@3':<22}{'all':>6}{'odd lines':>12}{'even lines':>12}")
     for method, each in recalls.items():
@@ -106,7 +106,7 @@ def main():
     parser.add_argument("--only", choices=["recall", "speed"])
     arguments = parser.parse_args()
     check_installed()
-    lines = read_text(arguments.queries, SCORECARD_BYTES).split("\n")
+    lines = read_text(arguments.queries, 256 * MIB).split("\n")
     queries = [{"paths": []} | json.loads(line) for line in lines if line.strip()]
     for name, _, path in (given.partition("=") for given in arguments.repos):
         own = [query for query in queries if query["repo"] == name]

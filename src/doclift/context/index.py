@@ -27,18 +27,18 @@ class Index:
     """A tree's records as they were when it was built. Threads may share it."""
 
     def __init__(self, tree: Tree, include: Sequence[str] = (), progress: Progress | None = None) -> None:
-        self._tree, self._include, self.sources = tree, include, read_sources(tree, include)
+        self._include, self.sources = include, read_sources(tree, include)
         found = [document for path, text in self.sources.items() for document in _documents_of(path, text)]
-        references = References(found)
-        self.documents = references.with_successors()
+        self._references = References(found)
+        self.documents = self._references.with_successors()
         if found:
-            self._matcher = Matcher(found, references, Vectors(shared_encoder(), progress))
-            self._ranking = Ranking(found, references, activity(tree, len(found), references))
+            self._matcher = Matcher(found, self._references, Vectors(shared_encoder(), progress))
+        self._take(tree)
 
     def follow(self, tree: Tree) -> bool:
         """Take a newer tree, unless its records differ, which needs a new index."""
         if same := read_sources(tree, self._include) == self.sources:
-            self._tree = tree
+            self._take(tree)
         return same
 
     def search(self, task: str, paths: Sequence[str] = ()) -> list[Result]:
@@ -57,6 +57,10 @@ class Index:
         if (text := self.sources.get(self._relative(path))) is None:
             raise InputError("is not a record", suggest(path, self.sources), file=path)
         return text
+
+    def _take(self, tree: Tree) -> None:
+        recent = activity(tree, len(self.documents), self._references)
+        self._tree, self._ranking = tree, Ranking(self.documents, self._references, recent)
 
     def _relative(self, path: str) -> str:
         """An agent gives absolute paths, and in a sandbox its root is not ours: find the end that we know."""

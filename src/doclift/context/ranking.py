@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,8 +70,9 @@ def _softmax(scores: Scores) -> Scores:
 
 def _newer_records(documents: Sequence[Document]) -> Scores:
     """How many of its kind are newer than each. One with no date takes that of the file before it."""
-    own = [document.date for document in documents]
-    dates: list[str] = list(accumulate(own, lambda last, date: date or last))
+    dates: list[str] = []
+    for document in documents:
+        dates.append(document.date or (dates[-1] if dates else ""))
     newer, seen = np.zeros(len(documents)), Counter[bool]()
     for place in sorted(range(len(documents)), key=lambda place: (dates[place], place), reverse=True):
         kind = documents[place].is_decision
