@@ -58,10 +58,11 @@ class CheckRoom:
         return done, read_cases(box.get(report)) if "{junit}" in script else []
 
     def check(self, box: Box, check: CheckSpec, untouched: Callable[[], Finished], ran: Ran) -> Finding:
-        """`untouched` runs the same check without the agent's work. `ran` holds this box's earlier runs."""
+        """`untouched` runs the same check without the agent's work. `ran` holds this box's latest run."""
         command = (check.run or "", check.timeout)
         # Checks that name different tests of one command read the same report.
         if not (check.tests and command in ran):
+            ran.clear()  # another command may change what a report would say
             ran[command] = self.run(box, *command)
         done, cases = ran[command]
         output = decode(done.stdout + done.stderr)[-_OUTPUT_KEPT:].strip()
