@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from doclift.grading.blindfold import Blindfold
 from doclift.grading.grade import Ask, Grader
 from doclift.grading.work import Work
 from doclift.records.attempt import CheckResult, Grade
@@ -29,7 +30,7 @@ class Evidence:
         # Checks see only files, so one arm stands for all that have the same.
         self.arms = [arm for arm in self.snapshots if arm in by_digest.values()]
         self.grades: dict[tuple[Solution, str], list[Grade]] = defaultdict(list)
-        self._grader = Grader(bench.check_room, ask)
+        self._grader = Grader(bench.check_room, ask, Blindfold(bench.spec))
 
     def is_required(self, check: CheckSpec) -> bool:
         return check.decides or check.name == self.bench.spec.outcome

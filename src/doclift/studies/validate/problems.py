@@ -9,6 +9,7 @@ from doclift.records.attempt import CheckResult
 from doclift.studies.validate.evidence import Evidence
 from doclift.studies.validate.outside import outside_copy
 from doclift.studies.validate.solutions import NOTHING, Solution
+from doclift.studies.validate.symbols import text_of
 
 _LINES_QUOTED = 8
 
@@ -19,7 +20,23 @@ def unusable_solutions(evidence: Evidence) -> Iterator[str]:
             for arm in evidence.arms:
                 evidence.work(solution, arm)
         except InputError as error:
-            yield f"solutions/{solution.name}.patch: {error.cause}\n{error.mend} Start from the task's base."
+            if _is_applied(evidence, solution):
+                yield (
+                    f"the base already holds the solution: {solution} is applied.\nChoose an earlier `base`."
+                )
+            else:
+                yield (
+                    f"solutions/{solution.name}.patch: {error.cause}\n{error.mend} Start from the task's "
+                    "base."
+                )
+
+
+def _is_applied(evidence: Evidence, solution: Solution) -> bool:
+    lines = decode(solution.patch).split("\n")
+    paths = [line[6:].rstrip("\t") for line in lines if line.startswith("+++ b/")]
+    present = "\n".join(text_of(evidence.unedited.file(path)) for path in paths)
+    added = [line[1:] for line in lines if line.startswith("+") and not line.startswith("+++")]
+    return bool(added) and set(added) <= set(present.split("\n"))
 
 
 def problems(evidence: Evidence) -> list[str]:

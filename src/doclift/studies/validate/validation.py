@@ -10,8 +10,12 @@ from doclift.runner.inputs import validation_mark
 from doclift.spec.load import Task
 from doclift.studies.parallel import in_parallel
 from doclift.studies.validate.evidence import Evidence
+from doclift.studies.validate.giveaways import giveaways
 from doclift.studies.validate.problems import problems, unusable_solutions
 from doclift.studies.validate.solutions import NOTHING, stray_files
+from doclift.studies.validate.survivors import survivors
+
+UNREVIEWED = "unreviewed"  # the tag of a task whose prompt nobody has read
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ def validate_task(bench: Bench, task: Task, ask: Ask | None = None, *, jobs: int
         evidence.collect(jobs)
         found = problems(evidence)
         warnings = [] if found else list(_weak_checks(evidence))
+        warnings += [*giveaways(evidence), *survivors(evidence)]
     if not found:
         write_atomically(validation_mark(bench, task), "")
     elif not bench.rig.cancelled.is_set():
@@ -54,6 +59,8 @@ def _unproven(evidence: Evidence) -> Iterator[str]:
     has_lesson = any(check.role == "lesson" for check in evidence.task.spec.checks)
     if has_lesson and not any(solution.is_naive for solution in evidence.solutions):
         yield "there is no solutions/naive.patch or naive.md, so nothing shows that the lesson can be missed"
+    if UNREVIEWED in evidence.task.spec.tags:
+        yield f'the prompt is a draft: read it in task.toml, then remove the tag "{UNREVIEWED}"'
     for path in stray_files(evidence.task):
         yield f"solutions/{path} is not used: name it reference, alternative or naive, with .patch or .md"
     for check in filter(lambda check: check.judge or evidence.is_required(check), evidence.undecided):

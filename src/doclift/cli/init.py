@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from doclift.cli.app import new_app
+from doclift.cli.output import JsonFlag, show, show_json
+from doclift.report.brief import brief_files, start_json, start_text
+from doclift.studies.init.start import plan_start, write_new
+
+app = new_app()
+
+
+@app.command()
+def init(
+    repo: Annotated[str, typer.Argument(metavar="[REPO]", help="A path or a git URL.")] = ".",
+    against: Annotated[
+        str | None, typer.Option(metavar="REV", help="Compare today's instructions with this revision's.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="By default .doclift: in the repository, or here for a URL."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write an experiment, with against without the instructions, and a brief. It overwrites nothing."""
+    start = plan_start(repo, against=against, out=out)
+    files = start.files | brief_files(start.brief)
+    written = write_new(start.folder, files)
+    if as_json:
+        show_json(start_json(start, written))
+    else:
+        show(start_text(start, written, [name for name in files if name not in written]))

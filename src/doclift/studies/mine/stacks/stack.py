@@ -1,0 +1,80 @@
+"""What is known of a language's tools in one commit."""
+
+import json
+import posixpath
+import shlex
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+from doclift.files import decode
+from doclift.git import File, Tree
+from doclift.git.trees import parents
+
+HELPERS = ".checks"  # the folder of `hidden/` for what is not the project's own
+
+
+@dataclass(frozen=True)
+class Stack:
+    language: str
+    installer: str
+    runner: str
+    program: str  # what setup needs on PATH
+    setup: list[str]
+    usage: str  # how a person runs the tests
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A command that runs some of a commit's tests, and writes their report to `{junit}`."""
+
+    command: str
+    helpers: dict[str, File] = field(default_factory=dict)
+
+
+def helper(name: str) -> dict[str, File]:
+    return {f"{HELPERS}/{name}": File(files(__package__).joinpath(name).read_bytes())}
+
+
+def text_of(tree: Tree, path: str) -> str:
+    return decode(tree.read(path).data) if path in tree.paths else ""
+
+
+def table_of(tree: Tree, path: str) -> dict[str, Any]:
+    """A TOML or JSON file. One that is missing or broken is empty: its own tools will say what is wrong."""
+    try:
+        table = (json.loads if path.endswith(".json") else tomllib.loads)(text_of(tree, path))
+    except ValueError:
+        return {}
+    return table if isinstance(table, dict) else {}
+
+
+def inside(table: dict[str, Any], *keys: str) -> dict[str, Any]:
+    for key in keys:
+        table = found if isinstance(found := table.get(key), dict) else {}
+    return table
+
+
+def by_package(tree: Tree, paths: Iterable[str], manifest: str) -> dict[str, list[str]]:
+    """Paths by the nearest folder that has a manifest, and relative to it."""
+    groups: dict[str, list[str]] = {}
+    for path in paths:
+        folder = next((above for above in parents(path) if f"{above}/{manifest}" in tree.paths), "")
+        groups.setdefault(folder, []).append(posixpath.relpath(path, folder or "."))
+    return groups
+
+
+def in_folder(folder: str, command: str) -> str:
+    return f"cd {shlex.quote(folder)} && {command}" if folder else command
+
+
+def from_folder(folder: str, path: str) -> str:
+    """A path from the root, as a command in that folder spells it."""
+    return "../" * (folder.count("/") + 1) + path if folder else f"./{path}"
+
+
+def converted(folder: str) -> str:
+    """The end of a command whose runner writes no JUnit report. It needs `helper("junit.awk")`."""
+    return f"2>&1 | awk -v report={{junit}} -f {from_folder(folder, f'{HELPERS}/junit.awk')}"

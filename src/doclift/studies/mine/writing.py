@@ -1,0 +1,80 @@
+"""A mined task as a folder."""
+
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from tomlkit.items import String
+
+from doclift.files import remove_tree, write_atomically
+from doclift.git import File
+from doclift.studies.mine.candidates import Kind
+from doclift.studies.mine.flips import WHOLE_COMMAND, Flips
+from doclift.studies.mine.history import Commit
+from doclift.studies.validate import UNREVIEWED
+from doclift.workspace.layers import write_file
+
+
+@dataclass(frozen=True)
+class MinedTask:
+    commit: Commit
+    kind: Kind
+    prompt: str
+    prompt_source: str
+    setup: str | None  # if the experiment's does not fit its base
+    hidden: dict[str, File]
+    reference: bytes
+    flips: list[Flips]
+    holdout: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.commit.task_name
+
+
+def write_task(tasks: Path, task: MinedTask) -> None:
+    """The folder appears whole or not at all."""
+    partial = tasks / f".{uuid.uuid4().hex}.partial"
+    try:
+        write_atomically(partial / "task.toml", _task_toml(task))
+        write_atomically(partial / "solutions/reference.patch", task.reference)
+        for path, file in task.hidden.items():
+            write_file(partial / "hidden" / path, file)
+        partial.rename(tasks / task.name)
+    finally:
+        remove_tree(partial)
+
+
+def toml_text(text: str) -> str:
+    """A TOML string, with no escapes where it can do without."""
+    is_plain = "'''" not in text and text.replace("\n", "").replace("\t", "").isprintable()
+    if is_plain and "\n" in text:
+        return f"'''\n{text}'''" if text.endswith("\n") else f"'''\n{text}\n'''"
+    if is_plain and "'" not in text and ('"' in text or "\\" in text):
+        return f"'{text}'"
+    return String.from_raw(text).as_string()
+
+
+def _task_toml(task: MinedTask) -> str:
+    lines = [
+        f"# Mined from commit {task.commit.id} of {task.commit.date}.",
+        f"# Review the prompt, a draft from {task.prompt_source}: "
+        "it must say all that the hidden tests ask for,",
+        f'# and not how to do it. Then remove the tag "{UNREVIEWED}".',
+        f"prompt = {toml_text(task.prompt + chr(10))}",
+        f'base = "{task.commit.parents[0]}"',
+        f'tags = ["{task.kind}", "{UNREVIEWED}"]',
+        *["holdout = true"] * task.holdout,
+        *([f"setup = {toml_text(task.setup)}"] if task.setup else []),
+    ]
+    for number, flips in enumerate(task.flips, 1):
+        for role, tests in (("feature", flips.fail_to_pass), ("regression", flips.keep_passing)):
+            if tests:
+                lines += _check(role if number == 1 else f"{role}-{number}", role, flips.command, tests)
+    return "\n".join([*lines, ""])
+
+
+def _check(name: str, role: str, command: str, tests: list[str]) -> list[str]:
+    lines = ["", "[[checks]]", f'name = "{name}"', f'role = "{role}"', f"run = {toml_text(command)}"]
+    named = (f"    {String.from_raw(test).as_string()}," for test in tests)
+    return lines if tests == [WHOLE_COMMAND] else [*lines, "tests = [", *named, "]"]
