@@ -1,36 +1,127 @@
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from doclift.cli.app import new_app
-from doclift.cli.options import RunPath
-from doclift.cli.output import JsonFlag, show_all, show_json
+from doclift.cli.gate import FailOn, Junit, conditions_of, exit_unless_passed
+from doclift.cli.output import JsonFlag, show_all, show_json, tell
+from doclift.errors import InputError
+from doclift.files import write_atomically
 from doclift.records.run import Run
-from doclift.report.data import json_report
-from doclift.report.text import text_report
+from doclift.report.formats import ComparisonReport
+from doclift.report.kinds import KINDS, Kind, kind_of, write_page
 from doclift.studies.analysis import Analysis, analyse_run
+from doclift.studies.gate.conditions import Condition, rule_on
+from doclift.studies.scorecard import analyse_scorecard
+from doclift.studies.since import since
 
 app = new_app()
 
 
 @app.command()
 def report(
-    path: RunPath,
-    control: Annotated[str | None, typer.Option(metavar="ARM", help="Compare with this arm instead.")] = None,
+    path: Annotated[Path, typer.Argument(metavar="RUN|CSV", help="A run folder or a scorecard.")],
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a page that works offline.")
+    ] = None,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a pull-request comment.")
+    ] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the scorecard.")] = None,
+    control: Annotated[str | None, typer.Option(metavar="ARM", help="Compare with this arm.")] = None,
     outcome: Annotated[
         str | None, typer.Option(metavar="CHECK", help="Compare by this check instead.")
     ] = None,
     tag: Annotated[
         str | None, typer.Option("--tag", metavar="TAG", help="Only the tasks with this tag.")
     ] = None,
+    old: Annotated[
+        Path | None, typer.Option("--since", metavar="OLDRUN", help="Show what changed since that run.")
+    ] = None,
+    fail_on: FailOn = None,
+    junit: Junit = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Give a run's verdict and its evidence. Another control, outcome or tag makes it exploratory."""
-    print_analysis(analyse_run(Run(path), control=control, outcome=outcome, tag=tag), as_json)
-
-
-def print_analysis(analysis: Analysis, as_json: bool) -> None:
-    if as_json:
-        show_json(json_report(analysis))
+    conditions = conditions_of(fail_on, junit)
+    _check_targets(path, html, markdown, csv, junit)
+    if path.is_dir() and (run := Run(path)).plan.kind != "compare":
+        unfit = {"markdown": markdown, "csv": csv, "control": control, "outcome": outcome, "tag": tag}
+        _refuse(path, f"a run of {run.plan.kind}", unfit | {"since": old, "fail-on": fail_on, "junit": junit})
+        found = (kind := kind_of(run)).read(run)
+        _write(html, lambda: kind.html(found))
+        _print(kind, found, as_json)
+        return
+    if path.is_dir():
+        analysis = analyse_run(Run(path), control=control, outcome=outcome, tag=tag)
     else:
-        show_all(text_report(analysis))
+        _refuse(path, "a scorecard", {"outcome": outcome, "tag": tag, "since": old})
+        analysis = analyse_scorecard(path, control)
+    changes = since(_earlier(old, control, outcome, tag), analysis) if old else None
+    made = ComparisonReport(analysis, path.resolve().name, list(rule_on(analysis, conditions)), changes)
+    for target, render in (
+        (html, made.html),
+        (markdown, made.markdown),
+        (csv, made.csv),
+        (junit, made.junit),
+    ):
+        _write(target, render)
+    _print(KINDS["compare"], made, as_json)
+    if conditions:
+        exit_unless_passed(made)
+
+
+def _earlier(path: Path, control: str | None, outcome: str | None, tag: str | None) -> Analysis:
+    if (run := Run(path)).plan.kind != "compare":
+        raise InputError(f"is a run of {run.plan.kind}", "Name a run that compares arms.", file=path)
+    return analyse_run(run, control=control, outcome=outcome, tag=tag)
+
+
+def _refuse(path: Path, what: str, flags: dict[str, object]) -> None:
+    if given := next((name for name, value in flags.items() if value), None):
+        raise InputError(f"is {what}, which --{given} does not go with", f"Leave out --{given}.", file=path)
+
+
+def _check_targets(source: Path, *targets: Path | None) -> None:
+    taken = [source.resolve()]
+    for target in filter(None, targets):
+        if target.is_dir() or target.resolve() in taken:
+            cause = "is a folder" if target.is_dir() else "is named twice, and would be overwritten"
+            raise InputError(cause, "Name another file.", file=target)
+        taken.append(target.resolve())
+
+
+def _write(target: Path | None, render: Callable[[], str]) -> None:
+    if target is None:
+        return
+    if target.exists() and (str(target.parent) in ("/dev", "/dev/fd") or not target.is_file()):
+        with target.open("ab") as stream:  # such as /dev/stdout, which must not be replaced
+            stream.write(render().encode(errors="replace"))
+    else:
+        write_atomically(target.resolve(), render())
+        tell(f"Wrote {target}")
+
+
+def _print(kind: Kind, found: object, as_json: bool) -> None:
+    if as_json:
+        show_json(kind.json(found))
+    else:
+        show_all(kind.text(found))
+
+
+def print_analysis(
+    analysis: Analysis, as_json: bool, conditions: Sequence[Condition] = (), junit: Path | None = None
+) -> ComparisonReport:
+    """For a command that has changed a run. It also brings the page in the run folder up to date."""
+    assert analysis.run
+    made = ComparisonReport(analysis, analysis.run.path.resolve().name, list(rule_on(analysis, conditions)))
+    _print(KINDS["compare"], made, as_json)
+    leave_page(analysis.run, made)
+    _write(junit, made.junit)
+    return made
+
+
+def leave_page(run: Run, found: object = None) -> None:
+    tell(f"Report: {write_page(run, found)}")

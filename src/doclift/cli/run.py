@@ -1,20 +1,27 @@
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from doclift.cli.app import INCOMPLETE, new_app
+from doclift.cli.gate import FailOn, Junit, conditions_of, exit_unless_passed
 from doclift.cli.options import DEFAULT_JOBS, ExperimentPath, Holdout, Jobs, Out, Wait, Yes
-from doclift.cli.output import JsonFlag, err, show_all, tell
+from doclift.cli.output import JsonFlag, err, show, show_all, show_json, tell
 from doclift.cli.report import print_analysis
 from doclift.cli.spending import confirm, drive, exit_if_halted
 from doclift.errors import InputError
+from doclift.files import write_atomically
+from doclift.report.data import json_report
+from doclift.report.junit import junit_skipped
 from doclift.report.numbers import count, dollars
 from doclift.report.plan import plan_text
 from doclift.runner.bench import open_bench
-from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
-from doclift.studies.analysis import Analysis, analyse_run
+from doclift.runner.runs import listed
+from doclift.spec.load import DEFAULT_EXPERIMENT
+from doclift.studies.analysis import Analysis, Design, analyse_run
 from doclift.studies.forecast import forecast
+from doclift.studies.gate.subject import BEFORE, Subject, open_subject
 from doclift.studies.sitting import Sitting
 
 app = new_app()
@@ -37,19 +44,35 @@ def run(
         bool, typer.Option("--retry-blocked", help="Try blocked trials again, on the record.")
     ] = False,
     wait: Wait = False,
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="REV", help="Compare the work tree's instructions with those at REV."),
+    ] = None,
+    config_from: Annotated[
+        str | None,
+        typer.Option(metavar="REV", help="Take all but instructions and docs from REV: for pull requests."),
+    ] = None,
+    fail_on: FailOn = None,
+    junit: Junit = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Run an experiment, or resume it, and give the verdict."""
     if extend and out:
         raise InputError("--extend names the run folder already", "Leave out --out.")
-    with open_bench(load_experiment(path), tell, [folder for folder in (out, extend) if folder]) as bench:
+    conditions, folder = conditions_of(fail_on, junit), extend or out
+    with ExitStack() as stack:
+        subject = stack.enter_context(open_subject(path, against, config_from, folder, junit))
+        _exit_if_unchanged(subject, junit, as_json)
+        private = subject.private + ([folder] if folder else [])
+        bench = stack.enter_context(open_bench(subject.experiment, tell, private))
         sitting = Sitting(
             bench,
-            out=extend or out,
+            out=folder,
             extend=bool(extend),
             holdout=holdout,
             pilot=pilot,
             retry_blocked=retry_blocked,
+            amend=subject.amend,
         )
         show_all(plan_text(sitting.plan, forecast(sitting.plan, sitting.earlier)), err)
         if sitting.spends:
@@ -60,7 +83,7 @@ def run(
             halt = drive(trials, scheduler, jobs, wait=wait)
     analysis = analyse_run(trials.run)
     tell("")
-    print_analysis(analysis, as_json)
+    report = print_analysis(analysis, as_json, conditions, junit)
     exit_if_halted(halt)
     if pilot:
         rest = forecast(trials.run.plan, trials.run)
@@ -69,6 +92,27 @@ def run(
             f"{dollars(rest.likely_usd)}. Leave out --pilot to run them."
         )
     _exit_if_blocked(analysis)
+    if conditions:
+        exit_unless_passed(report)
+
+
+def _exit_if_unchanged(subject: Subject, junit: Path | None, as_json: bool) -> None:
+    if subject.left_out:
+        tell(
+            "Left out, as no instruction file points to them and no arm edits them: "
+            f"{listed(subject.left_out)}."
+        )
+    if subject.differing:
+        tell(f"The arms differ in: {listed(subject.differing)}.")
+    if not subject.is_unchanged:
+        return
+    said = f"No arm would differ: the instructions are the same as at {subject.against:.12}. Nothing was run."
+    if junit:
+        write_atomically(junit, junit_skipped(said))
+    if as_json:
+        show_json(json_report(Analysis(Design(BEFORE, ()), [], [], [], spend_usd=0)))
+    (tell if as_json else show)(said)
+    raise typer.Exit
 
 
 def _exit_if_blocked(analysis: Analysis) -> None:

@@ -1,9 +1,11 @@
 """One go at a comparison: a new run, or the next part of an old one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+from doclift.records.plan import Plan
 from doclift.records.results import read_results
 from doclift.records.run import Run
 from doclift.runner.bench import Bench
@@ -35,9 +37,11 @@ class Sitting:
         holdout: bool = False,
         pilot: bool = False,
         retry_blocked: bool = False,
+        amend: Callable[[Plan], Plan] = lambda plan: plan,
     ) -> None:
         self._bench, self._out, self._pilot, self._retry_blocked = bench, out, pilot, retry_blocked
-        self._draft = draft_comparison(bench, holdout=holdout)
+        draft = draft_comparison(bench, holdout=holdout)
+        self._draft = replace(draft, plan=amend(draft.plan))
         self.plan = self._draft.plan
         self.earlier = Run(out) if out and extend else find_run(self.plan, out, is_unfinished)
         self._added = additions(self.earlier, self.plan) if self.earlier and extend else []

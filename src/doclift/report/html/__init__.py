@@ -1,0 +1,1 @@
+"""Reports as single pages that load nothing (docs/reports.md)."""

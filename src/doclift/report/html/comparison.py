@@ -1,0 +1,70 @@
+"""The page of a comparison."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from doclift.records.results import Result
+from doclift.report import tables, words
+from doclift.report.html.charts import forest, scatter
+from doclift.report.html.page import render
+from doclift.report.html.trials import trial_data
+from doclift.report.table import Table
+from doclift.studies.analysis import Analysis
+from doclift.studies.comparison import TaskPair
+
+Marks = list[tuple[int, Result]]  # each with its position among the results
+
+
+@dataclass(frozen=True)
+class GridCell:
+    marks: Marks
+    pair: TaskPair | None  # None in the control
+
+    @property
+    def score(self) -> str:
+        counted = [result.outcome for _, result in self.marks if result.counted]
+        return f"{counted.count('pass')}/{len(counted)}" if counted else ""
+
+
+@dataclass(frozen=True)
+class Grid:
+    agent: str
+    arms: list[str]
+    rows: dict[str, list[GridCell]]  # by task
+
+
+def comparison_page(analysis: Analysis, name: str, leading: Sequence[Table] = ()) -> str:
+    """`leading` tables stand right under the verdicts."""
+    in_the_grid = {table.title for table in tables.by_task(analysis)}
+    return render(
+        "comparison.html",
+        name=name,
+        analysis=analysis,
+        plan=analysis.plan,
+        words=words,
+        forest=forest,
+        sides={(side.agent, side.arm): side for side in analysis.arms},
+        leading=leading,
+        grids=_grids(analysis),
+        tables=[table for table in tables.tables(analysis) if table.title not in in_the_grid],
+        titles={"cost": tables.cost(analysis).title, "funnel": tables.funnel(analysis).title},
+        scatter=scatter(analysis),
+        trials=trial_data(analysis),
+    )
+
+
+def _grids(analysis: Analysis) -> list[Grid]:
+    marks: dict[tuple[str, ...], Marks] = defaultdict(list)
+    for position, result in sorted(enumerate(analysis.results), key=lambda mark: mark[1].trial.repeat):
+        marks[result.trial[:3]].append((position, result))
+    pairs = {(pair.task, c.arm, c.agent): pair for c in analysis.comparisons for pair in c.tasks}
+    grids = []
+    for agent in dict.fromkeys(side.agent for side in analysis.arms):
+        arms = [side.arm for side in analysis.arms if side.agent == agent]
+        rows = {
+            task: [GridCell(marks.get(key := (task, arm, agent), []), pairs.get(key)) for arm in arms]
+            for task in sorted({task for task, _, of in marks if of == agent})
+        }
+        grids.append(Grid(agent, arms, rows))
+    return grids

@@ -1,0 +1,12 @@
+"""The pages of the studies that compare no arms."""
+
+from typing import get_args
+
+from doclift.report.audit import audit_summary
+from doclift.report.html.page import render
+from doclift.studies.audit.result import Audit, Verdict
+
+
+def audit_page(audit: Audit) -> str:
+    groups = {verdict: pages for verdict in get_args(Verdict) if (pages := audit.with_verdict(verdict))}
+    return render("audit.html", audit=audit, groups=groups, summary=audit_summary(audit))

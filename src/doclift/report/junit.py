@@ -1,0 +1,78 @@
+"""A gate's rulings, as a table and as a JUnit report."""
+
+from collections.abc import Sequence
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from doclift.report import words
+from doclift.report.numbers import points
+from doclift.report.safe_text import printable
+from doclift.report.table import Table
+from doclift.studies.analysis import Analysis
+from doclift.studies.gate.conditions import Ruling
+
+_PROBLEMS = {"failed": "failure", "undecided": "error"}
+_DECLARATION = '<?xml version="1.0" encoding="utf-8"?>'
+
+
+def ruling_words(ruling: Ruling) -> str:
+    condition, comparison = ruling.condition, ruling.comparison
+    if ruling.value is None:
+        if comparison.blocked_pairs or comparison.pending_pairs:
+            return "trials are missing"
+        return (
+            "no task ran in both arms"
+            if comparison.lift.interval is None
+            else "the cost ratio is unavailable"
+        )
+    if condition.kind == "cost":
+        return f"it costs {ruling.value:.2f}x the control's, and {condition.limit:g}x is allowed"
+    if condition.kind == "harms":
+        return f"the verdict is {comparison.verdict}"
+    return (
+        f"the lift may be as low as {points(ruling.value)} points, and {points(-condition.limit)} is allowed"
+    )
+
+
+def gate_table(rulings: Sequence[Ruling]) -> Table:
+    rows = [
+        [r.comparison.agent, r.comparison.arm, str(r.condition), r.status, ruling_words(r)] for r in rulings
+    ]
+    return Table("Gate", ["agent", "arm", "fail on", "result", "why"], rows)
+
+
+def gate_json(rulings: Sequence[Ruling]) -> list[dict[str, Any]]:
+    keys = ("agent", "arm", "condition", "status", "why")
+    return [dict(zip(keys, row, strict=True)) for row in gate_table(rulings).rows]
+
+
+def junit_report(analysis: Analysis, rulings: Sequence[Ruling]) -> str:
+    """A case for each ruling, and one that is an error while any trial is missing."""
+    cases = [_case("run", "complete", None if analysis.complete else "error", words.accounting(analysis))]
+    for ruling in rulings:
+        comparison = ruling.comparison
+        place = f"{comparison.agent}.{comparison.arm}"
+        case = _case(place, str(ruling.condition), _PROBLEMS.get(ruling.status), ruling_words(ruling))
+        SubElement(case, "system-out").text = printable(words.headline(comparison, analysis))
+        cases.append(case)
+    return _suite(cases)
+
+
+def junit_skipped(why: str) -> str:
+    return _suite([_case("run", "complete", "skipped", why)])
+
+
+def _case(place: str, name: str, problem: str | None, why: str) -> Element:
+    case = Element("testcase", classname=printable(f"doclift.{place}"), name=name)
+    if problem:
+        SubElement(case, problem, message=printable(why))
+    return case
+
+
+def _suite(cases: list[Element]) -> str:
+    kinds = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+    totals = {total: str(sum(case.find(tag) is not None for case in cases)) for total, tag in kinds.items()}
+    root = Element("testsuites")
+    SubElement(root, "testsuite", {"name": "doclift", "tests": str(len(cases)), **totals}).extend(cases)
+    indent(root)
+    return f"{_DECLARATION}\n{tostring(root, encoding='unicode')}\n"

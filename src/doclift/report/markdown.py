@@ -1,0 +1,73 @@
+"""A report as a pull-request comment."""
+
+from collections.abc import Iterator, Sequence
+
+from doclift.report import words
+from doclift.report.numbers import count
+from doclift.report.safe_text import markdown_text
+from doclift.report.table import Table
+from doclift.report.tables import tables
+from doclift.report.trial import shorten
+from doclift.studies.analysis import Analysis
+
+COMMENT_BYTES = 65_000  # GitHub takes 65,536 characters; a workflow may add a line
+_CELL = 300
+_CUT = "_The rest does not fit in a comment. The HTML report has it all._"
+
+
+def markdown_report(analysis: Analysis, leading: Sequence[Table] = ()) -> str:
+    """`leading` tables stand open, right under the verdict. Long tables lose rows until all fits."""
+    opening, folded = list(_verdicts(analysis)), list(tables(analysis))
+    for rows in (1000, 200, 50, 10, 3):
+        blocks = [
+            *opening,
+            *(f"**{markdown_text(table.title)}**\n\n{_table(table, rows)}" for table in leading),
+            *(_folded(table, rows) for table in folded),
+        ]
+        if sum(map(_size, blocks)) <= COMMENT_BYTES:
+            return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(_as_many_as_fit(blocks)) + "\n"
+
+
+def _size(block: str) -> int:
+    return len(block.encode()) + 2
+
+
+def _as_many_as_fit(blocks: list[str]) -> Iterator[str]:
+    room = COMMENT_BYTES - _size(_CUT)
+    for block in blocks:
+        if (room := room - _size(block)) < 0:
+            break
+        yield block
+    yield _CUT
+
+
+def _verdicts(analysis: Analysis) -> Iterator[str]:
+    verdicts = dict.fromkeys(comparison.verdict for comparison in analysis.comparisons)
+    yield f"### doclift: {', '.join(verdicts) or 'no comparison'}"
+    for comparison in analysis.comparisons:
+        flags = [f"Flags: {words.flag_words(comparison.flags)}."] if comparison.flags else []
+        yield f"**{markdown_text(words.headline(comparison, analysis))}**"
+        if remarks := words.remarks(comparison, analysis) + flags:
+            yield "\n".join(f"- {markdown_text(remark)}" for remark in remarks)
+    if warnings := words.warnings(analysis):
+        yield "> [!WARNING]\n" + "\n>\n".join(f"> {markdown_text(warning)}" for warning in warnings)
+    yield markdown_text(f"{words.accounting(analysis)} {words.spend_words(analysis)}")
+
+
+def _folded(table: Table, most: int) -> str:
+    # Markdown is not parsed inside <summary>, so the title, which may hold an arm's name, is HTML there.
+    title = markdown_text(table.title).replace("\\<", "&lt;").replace("\\&", "&amp;").replace("\\", "")
+    return f"<details><summary>{title}</summary>\n\n{_table(table, most)}\n\n</details>"
+
+
+def _table(table: Table, most: int) -> str:
+    table = table.without_empty_columns()
+    lines = [_row(table.header), "|" + "---|" * len(table.header), *map(_row, table.rows[:most])]
+    if len(table.rows) > most:
+        lines += ["", f"_And {count(len(table.rows) - most, 'more row')}, in the HTML report._"]
+    return "\n".join(lines)
+
+
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(markdown_text(shorten(cell, _CELL)) for cell in cells)} |"
