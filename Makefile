@@ -5,7 +5,7 @@ SEALED := scripts/sealed
 MODELS := HF_HOME=$(CURDIR)/.tools/models
 PYTHON ?= python3
 
-.PHONY: test test-all check tools demo constraints
+.PHONY: test test-all check generate tools demo constraints
 
 test: check tools
 	$(SEALED) pytest -q -n 2 --dist worksteal -m "not long"
@@ -18,9 +18,16 @@ check: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python scripts/generate.py --check
+	$(BIN)/doclift lint
+
+generate: .venv/dev
+	$(BIN)/python scripts/generate.py
 
 tools: .venv/dev .tools/agents/installed
 	scripts/prepare-machine
+	$(MODELS) $(BIN)/python -c "import doclift.context as context; context.download_model()"
+	$(MODELS) $(BIN)/doclift demo --download-only --yes
 
 demo: .venv/demo
 	@command -v bwrap >/dev/null || scripts/prepare-machine bubblewrap

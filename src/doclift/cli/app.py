@@ -1,6 +1,7 @@
 """The table of commands, and the one place where errors become messages and exit statuses."""
 
 import errno
+import io
 import os
 import sys
 from importlib import import_module
@@ -88,6 +89,9 @@ def _fail(error: InputError, status: int) -> None:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a terminal that lacks a character must not end the command
+            stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="doclift")
     except InputError as error:

@@ -18,4 +18,7 @@ Jobs = Annotated[int, typer.Option("--jobs", "-j", min=1, max=512, metavar="N", 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Spend without asking.")]
 Holdout = Annotated[bool, typer.Option("--holdout", help="Include the held-out tasks.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Carry on when a usage limit resets.")]
+RetryBlocked = Annotated[
+    bool, typer.Option("--retry-blocked", help="Try blocked trials again, on the record.")
+]
 DEFAULT_JOBS = 2

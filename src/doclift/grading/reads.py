@@ -7,7 +7,9 @@ from pathlib import PurePosixPath
 from doclift.files import decode
 from doclift.git import Tree, resolve
 from doclift.grading.work import Finding, Work
+from doclift.instructions import docs_files, instruction_files
 from doclift.instructions.delivery import DeliveryIndex
+from doclift.records.transcript import Transcript
 from doclift.workspace.globs import matching
 
 
@@ -17,14 +19,26 @@ def check_reads(globs: list[str], work: Work, prompt: str) -> Finding:
     texts = _texts(globs, work.snapshot.tree)
     if work.transcript.mcp_calls:  # a server may deliver a record that the arm removed
         texts = _texts(globs, work.snapshot.base) | texts
-    if delivered := DeliveryIndex(texts).delivered(work.transcript, prompt=prompt):
-        return Finding(True, ", ".join(delivery.path for delivery in delivered))
+    if delivered := _delivered(texts, work, work.transcript, prompt):
+        return Finding(True, ", ".join(delivered))
     calls = "\n".join(part.text for part in work.transcript.parts if part.kind == "tool_call")
     for path, text in texts.items():
         for pattern in id_patterns(path, text):
             if found := re.search(rf"(?<![a-z0-9]){pattern}(?![a-z0-9])", calls, re.I):
                 return Finding(True, f"{path}, by its id {found[0]} in a tool call")
     return Finding(False)
+
+
+def _delivered(texts: dict[str, str], work: Work, transcript: Transcript, prompt: str) -> list[str]:
+    if not DeliveryIndex(texts).delivered(transcript, prompt=prompt):
+        return []
+    # The text may have come from another page that shares it.
+    tree = work.snapshot.tree
+    pages = (path for path in [*instruction_files(tree), *docs_files(tree)] if not tree.is_link(path))
+    index = DeliveryIndex({path: decode(tree.read(path).data) for path in pages} | texts)
+    return [
+        delivery.path for delivery in index.delivered(transcript, prompt=prompt) if delivery.path in texts
+    ]
 
 
 def _texts(globs: list[str], tree: Tree) -> dict[str, str]:

@@ -23,6 +23,7 @@ FLAGS = {
     "not-isolated": "not isolated",
     "exploratory": "exploratory",
 }
+NOT_ISOLATED = "Not isolated: agents ran as plain processes, and could read any file, checks included."
 _OUTCOMES = {"pass": "passed", "fail": "failed"}
 
 
@@ -146,10 +147,7 @@ def warnings(analysis: Analysis) -> list[str]:
     if analysis.design.exploratory:
         said.append(f"Exploratory: {'; '.join(analysis.design.exploratory)}. Confirm it with a new run.")
     if plan and not plan.isolated:
-        said.append(
-            "Not isolated: agents ran as plain processes, and could read anything on the host, "
-            "checks included."
-        )
+        said.append(NOT_ISOLATED)
     for arm in analysis.arms:
         who = f'"{arm.arm}" ({arm.agent})'
         if arm.leaks:

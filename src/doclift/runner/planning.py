@@ -1,19 +1,20 @@
 """Freezing a plan, and refusing one that could show nothing."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pydantic import JsonValue
 
 from doclift.errors import InputError
-from doclift.files import decode
+from doclift.files import decode, digest
 from doclift.gateway import has_price
 from doclift.limits import TRIALS
 from doclift.records.deviation import now
 from doclift.records.plan import Block, Plan, PlannedAgent, PlannedArm, PlannedTask
 from doclift.runner.bench import Bench
 from doclift.runner.inputs import input_digests, input_files, validation_mark
+from doclift.runner.pinned import pin_snapshots
 from doclift.runner.ready import ReadyAgent
 from doclift.runner.witness import texts
 from doclift.spec.edit import Edit
@@ -61,7 +62,7 @@ def draft_plan(
     names = dict.fromkeys([*(agents or bench.spec.agents), *judges])
     ready = [bench.agent(name) if need_keys else bench.agent(name, need_key=False) for name in names]
     for agent in ready:
-        _check_price(bench, agent)
+        check_price(bench, agent)
     planned = {task.name: _planned(bench, task) for task in tasks}
     files = input_files(bench, tasks)
     plan = Plan(
@@ -79,7 +80,7 @@ def draft_plan(
         blocks=list(blocks),
         inputs=input_digests(bench, tasks, files),
     )
-    return Draft(plan, {path: file.data for path, file in files.items()})
+    return Draft(plan, {path: file.data for path, file in files.items()} | pin_snapshots(bench, tasks))
 
 
 def make_blocks(spec: ExperimentSpec, tasks: list[str]) -> list[Block]:
@@ -103,7 +104,13 @@ def _planned(bench: Bench, task: Task) -> PlannedTask:
     )
     arms = {
         arm: PlannedArm(
-            digest=s.digest, changed=list(s.changes)[:_PATHS_KEPT], available=list(texts(s.tree, varying))
+            digest=s.digest,
+            changed=list(s.changes)[:_PATHS_KEPT],
+            available=list(texts(s.tree, varying)),
+            instructions={
+                path: digest(text)
+                for path, text in texts(s.tree, sorted({*s.base.instruction_files, *varying})).items()
+            },
         )
         for arm, s in snapshots.items()
     }
@@ -113,15 +120,18 @@ def _planned(bench: Bench, task: Task) -> PlannedTask:
     )
 
 
-def _check_price(bench: Bench, agent: ReadyAgent) -> None:
+def check_price(bench: Bench, agent: ReadyAgent) -> None:
+    """The cost cap cannot stop a model that has no price."""
     upstream, model = agent.upstream, agent.spec.model
-    if bench.spec.budget_usd is None or not upstream or upstream.price or not model:
+    if bench.spec.budget_usd is None or not upstream or upstream.price:
         return
-    # A CLI resolves an alias such as "sonnet" itself, to a model that is priced when it answers.
-    if has_price(model, upstream.api) or (model.isalpha() and agent.spec.kind in ("claude", "gemini")):
+    if has_price(model, upstream.api) if model else agent.spec.kind == "command":
         return
-    mend = "Add `price = { input = 3, output = 15 }`, in dollars per million tokens, or remove `budget_usd`."
-    cause = f'a budget needs a price, and that of "{model}" is not known'
+    unknown = f'"{model}"' if model else "the agent's default model"
+    mend = (
+        "Name the model in full, or add `price = { input = 3, output = 15 }` in dollars per million tokens."
+    )
+    cause = f"a budget needs a price, and that of {unknown} is not known"
     raise InputError(cause, mend, file=bench.experiment.path, key=f"agents.{agent.name}.price")
 
 
@@ -131,14 +141,18 @@ def treatment(bench: Bench, task: Task, arm: str) -> tuple[object, ...]:
     return bench.snapshot(task, arm).digest, bench.prompt(task, arm), spec.env, spec.mcp, digest_changes(home)
 
 
+def check_edits(bench: Bench, arms: Iterable[str]) -> None:
+    """Once the arms' snapshots have been made."""
+    for key, edit in (pair for arm in arms for pair in bench.edits_of(arm)):
+        if key not in bench.matched and not _is_supplied_elsewhere(bench, edit):
+            cause = f"{edit} matches nothing in any task"
+            raise InputError(cause, _mend_for_unmatched(edit), file=bench.experiment.path, key=key)
+
+
 def check_arms(bench: Bench, tasks: list[Task]) -> None:
     spec, path = bench.spec, bench.experiment.path
     treatments = {arm: [treatment(bench, task, arm) for task in tasks] for arm in spec.arms}
-    for key, edit in (pair for arm in spec.arms for pair in bench.edits_of(arm)):
-        if key not in bench.matched and not _is_supplied_elsewhere(bench, edit):
-            raise InputError(
-                f"{edit} matches nothing in any task", _mend_for_unmatched(edit), file=path, key=key
-            )
+    check_edits(bench, spec.arms)
     distinct = [arm for arm in spec.arms if arm == spec.control or not spec.arms[arm].same_as_control]
     for position, arm in enumerate(distinct):
         if twin := next(

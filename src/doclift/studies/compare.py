@@ -1,7 +1,7 @@
 """A comparison of arms: every planned block, or as few rounds as early stopping allows."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from doclift.records.deviation import Deviation
 from doclift.records.endings import Then
@@ -106,12 +106,13 @@ def is_unfinished(run: Run) -> bool:
     return any(result.outcome in ("pending", "blocked") for result in read_results(run))
 
 
-def reopen_blocked(run: Run) -> int:
+def reopen_blocked(run: Run, wanted: Callable[[Trial], bool] = bool) -> None:
     """Allow new attempts of the trials that are blocked for good, on the record."""
     stuck = [
         result.trial
         for result in read_results(run)
         if result.outcome == "blocked"
+        and wanted(result.trial)
         and not result.resumable
         and result.attempt
         and result.attempt.then is not Then.GRADE
@@ -123,4 +124,3 @@ def reopen_blocked(run: Run) -> int:
         )
     for trial in stuck:
         run.history(trial).folders[-1].reopen()
-    return len(stuck)

@@ -62,24 +62,21 @@ def earlier_results(plan: Plan, run: Run | None = None) -> list[Result]:
         for other in [*islice(earlier_runs(plan), _RUNS_CONSULTED), *([run] if run else [])]
     }
 
-    def is_same(other: Run, name: str) -> bool:
-        old, new = other.plan.experiment.agents[name], plan.experiment.agents.get(name)
-        return new is not None and (old.kind, old.model, old.effort, old.command) == (
-            new.kind,
-            new.model,
-            new.effort,
-            new.command,
-        )
-
     found = []
     for other in runs.values():
         with suppress(InputError):  # a damaged old run must not stand in the way of a new one
             found += [
                 result
                 for result in read_results(other)
-                if result.counted and is_same(other, result.trial.agent)
+                if result.counted and is_same_agent(other.plan, plan, result.trial.agent)
             ]
     return found
+
+
+def is_same_agent(old: Plan, new: Plan, name: str) -> bool:
+    specs = (plan.experiment.agents.get(name) for plan in (old, new))
+    first, second = (spec and (spec.kind, spec.model, spec.effort, spec.command) for spec in specs)
+    return first is not None and first == second
 
 
 class CostGuide:

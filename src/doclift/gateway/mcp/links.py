@@ -17,7 +17,18 @@ from doclift.gateway.provider import BROKEN, explain, proxy_for
 from doclift.gateway.settings import McpServer
 from doclift.gateway.wire.base import Json, dig, objects
 
-INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TMPDIR")
+INHERITED = (
+    *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TMPDIR"),
+    # Where caches are, so that a server finds its model.
+    *(
+        "XDG_CACHE_HOME",
+        "HF_HOME",
+        "HF_HUB_CACHE",
+        "HF_HUB_OFFLINE",
+        "DOCLIFT_CACHE",
+        "DOCLIFT_CONTEXT_MODEL",
+    ),
+)
 GRACE_SECONDS = 1
 NO_SUCH_METHOD = {"code": -32601, "message": "Method not found"}
 

@@ -1,0 +1,1 @@
+"""A verdict for each rule of an instruction file (docs/pruning.md)."""

@@ -1,0 +1,101 @@
+"""One agent's rule search, on the record, so that it resumes where it stood and reports need not rerun it."""
+
+from pathlib import Path
+
+from doclift.errors import InputError
+from doclift.records.model import Record
+from doclift.records.run import Run
+from doclift.records.stored import numbered, read_record, write_record
+from doclift.stats.rules.findings import Findings
+from doclift.stats.rules.hints import Earlier
+from doclift.stats.rules.search import Request, RuleSearch
+
+
+class Start(Record):
+    rules: list[str]
+    pinned: list[str]
+    tasks: list[str]
+    alpha: float
+    seed: int
+    hints: dict[str, dict[str, float]]
+    earlier: dict[str, Earlier]
+
+    def search(self) -> RuleSearch:
+        return RuleSearch(
+            self.rules,
+            self.tasks,
+            alpha=self.alpha,
+            seed=self.seed,
+            pinned=self.pinned,
+            hints=self.hints,
+            earlier=self.earlier,
+        )
+
+
+class Event(Record):
+    """A request that was made, or its results. Each holds what stood after it."""
+
+    request: Request
+    results: list[bool | None] | None = None
+    findings: Findings
+    runs_left: int
+
+
+def _folder(run: Run, agent: str) -> Path:
+    return run.path / "search" / agent
+
+
+def read_start(run: Run, agent: str) -> Start | None:
+    path = _folder(run, agent) / "start.json"
+    return read_record(path, Start) if path.exists() else None
+
+
+def last_event(run: Run, agent: str) -> Event | None:
+    paths = numbered(_folder(run, agent), suffix=".json")
+    return read_record(paths[-1], Event) if paths else None
+
+
+class Journal:
+    def __init__(self, run: Run, agent: str, start: Start) -> None:
+        """`start` is used only if the search has not begun."""
+        self._folder = _folder(run, agent)
+        if not (begun := read_start(run, agent)):
+            write_record(self._folder / "start.json", start)
+        self.search = (begun or start).search()
+        self.requests: dict[int, Request] = {}
+        self._events = 0
+        for path in numbered(self._folder, suffix=".json"):
+            self._replay(read_record(path, Event), path)
+
+    def _replay(self, event: Event, path: Path) -> None:
+        self._events += 1
+        asked = event.results is None
+        if int(path.stem) != self._events or (asked and self.search.ask() != event.request):
+            cause = (
+                "does not follow from the records before it: one is missing, "
+                "or another doclift began this search"
+            )
+            raise InputError(cause, "Resume with that doclift, or start a new run with --out.", file=path)
+        self.requests[event.request.id] = event.request
+        if event.results is not None:
+            self.search.tell(event.request.id, event.results)
+
+    def ask(self) -> Request | None:
+        if request := self.search.ask():
+            self.requests[request.id] = request
+            self._note(request, None)
+        return request
+
+    def tell(self, request: Request, results: list[bool | None]) -> None:
+        self.search.tell(request.id, results)
+        self._note(request, results)
+
+    def _note(self, request: Request, results: list[bool | None] | None) -> None:
+        event = Event(
+            request=request,
+            results=results,
+            findings=self.search.findings(),
+            runs_left=self.search.runs_left(),
+        )
+        write_record(self._folder / f"{self._events + 1}.json", event)
+        self._events += 1

@@ -1,0 +1,170 @@
+"""Where a pruning stands. It reads the run folder and nothing else."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from doclift.files import decode
+from doclift.records.plan import Plan, Trial
+from doclift.records.results import Result, read_results
+from doclift.records.run import Run
+from doclift.records.usage import known_sum
+from doclift.stats.rules.findings import Findings
+from doclift.stats.rules.hints import Earlier
+from doclift.studies.analysis import Analysis, Design, analyse_results
+from doclift.studies.prune.journal import Start, last_event, read_start
+from doclift.studies.prune.steps import ORIGINAL, PROPOSED, SEARCH, adherence_blocks, final_blocks
+from doclift.studies.prune.subject import Subject
+from doclift.studies.prune.survey import ADHERENCE_SHARE
+from doclift.studies.prune.verdicts import RuleVerdict, Weighing
+from doclift.workspace.patches import make_patch
+
+PATCH_NAME = "prune.patch"
+HELD_OUT, SEARCHED = "held-out", "searched"
+
+
+@dataclass(frozen=True)
+class Pruning:
+    run: Run
+    subject: Subject
+    texts: dict[str, str]  # the file, and those it imports
+    verdicts: list[RuleVerdict]  # by agent, in the order of the file
+    findings: dict[str, Findings]  # by agent
+    removed: list[str]  # the names of the rules that the patch removes
+    patch: bytes
+    final: Analysis | None  # the proposed file against the original, once it has begun
+    results: list[Result]
+    spend_usd: float | None
+    trials_left: int  # about
+
+    @property
+    def attempts(self) -> int:
+        return sum(result.attempts for result in self.results)
+
+    @property
+    def search_attempts(self) -> int:
+        return sum(result.attempts for result in self.results if result.trial.arm not in (ORIGINAL, PROPOSED))
+
+    @property
+    def usd_left(self) -> float | None:
+        costs = [r.spent.cost_usd for r in self.results if r.counted and r.spent.cost_usd is not None]
+        return self.trials_left * fmean(costs) if costs else None
+
+    @property
+    def patch_status(self) -> Literal["confirmed", "unconfirmed", "refuted"] | None:
+        if not self.removed:
+            return None
+        verdicts = {comparison.verdict for comparison in self.final.comparisons} if self.final else set()
+        return (
+            "refuted"
+            if "harms" in verdicts
+            else "confirmed"
+            if "helps" in verdicts and "withheld" not in verdicts
+            else "unconfirmed"
+        )
+
+    @property
+    def blocked(self) -> list[Result]:
+        """Those that cost a verdict. The search itself works around a few."""
+        lost = {(agent, task) for agent, found in self.findings.items() for task in found.unresolved}
+        blocked = (result for result in self.results if result.outcome == "blocked")
+        return [
+            r for r in blocked if not r.trial.arm.startswith(SEARCH) or (r.trial.agent, r.trial.task) in lost
+        ]
+
+
+def search_start(
+    plan: Plan, subject: Subject, agent: str, earlier: Mapping[str, Earlier] | None = None
+) -> Start | None:
+    """`None` with nothing to search. Unsent rules are left out, or a shorter file would send them."""
+    rules, spec = subject.sent_to(agent), plan.experiment
+    if all(rule.pinned for rule in rules):
+        return None
+    tasks = [name for name, task in plan.tasks.items() if not task.spec.holdout]
+    # A check that is tied to a rule says more than any words that they share.
+    strongest = max((weight for rule in rules for weight in rule.bearing.values()), default=1)
+    weights = {
+        rule.name: rule.bearing | dict.fromkeys(rule.checks, strongest) for rule in rules if not rule.pinned
+    }
+    return Start(
+        rules=[rule.name for rule in rules],
+        pinned=[rule.name for rule in rules if rule.pinned],
+        tasks=tasks,
+        alpha=spec.alpha * (1 - ADHERENCE_SHARE if subject.adherence_repeats else 1),
+        seed=spec.seed,
+        hints={
+            task: {name: by_task[task] ** 2 for name, by_task in weights.items() if task in by_task}
+            for task in tasks
+        },
+        earlier=dict(earlier or {}),
+    )
+
+
+def standing(start: Start | None) -> tuple[Findings, int]:
+    """The findings and the runs to come, before a search's first step."""
+    search = start.search() if start else None
+    return (search.findings(), search.runs_left()) if search else (Findings((), {}, (), (), 0), 0)
+
+
+def read_pruning(run: Run) -> Pruning:
+    plan, subject = run.plan, Subject.read(run)
+    files, results = subject.read_files(run), read_results(run, live=run.is_active())
+    adherence = planned_results(adherence_blocks(plan, subject), results)
+    findings, verdicts, left = {}, [], sum(map(_is_open, adherence))
+    for agent in plan.experiment.agents:
+        event = last_event(run, agent)
+        findings[agent], to_come = (
+            (event.findings, event.runs_left)
+            if event
+            else standing(read_start(run, agent) or search_start(plan, subject, agent))
+        )
+        left += max(to_come, len(findings[agent].unfinished))
+        verdicts += map(Weighing(plan, subject, agent, findings[agent], adherence).verdict, subject.rules)
+    removed = _removable(verdicts)
+    final = planned_results(final_blocks(plan, subject), results) if removed else []
+    judges = (history.spent.cost_usd for history in run.histories("questions"))
+    return Pruning(
+        run,
+        subject,
+        {path: decode(file.data) for path, file in files.items()},
+        verdicts,
+        findings,
+        removed,
+        make_patch(
+            files.get, subject.keeping(files, {rule.name for rule in subject.rules}.difference(removed))
+        ),
+        _final(plan, final) if any(result.attempts for result in final) else None,
+        results,
+        known_sum([*(result.spent.cost_usd for result in results), *judges]),
+        left + sum(map(_is_open, final)),
+    )
+
+
+def _is_open(result: Result) -> bool:
+    return result.resumable or result.outcome == "pending"
+
+
+def planned_results(blocks: Sequence[Sequence[Trial]], results: Sequence[Result]) -> list[Result]:
+    started = {result.trial: result for result in results}
+    return [
+        started.get(t) or Result(t, "pending", "pending", resumable=True) for block in blocks for t in block
+    ]
+
+
+def _removable(verdicts: list[RuleVerdict]) -> list[str]:
+    """Harmful for some agent, and needed by none."""
+    needed = {v.rule.name for v in verdicts if v.verdict in ("keep", "substitute")}
+    return list(
+        dict.fromkeys(v.rule.name for v in verdicts if v.verdict == "harmful" and v.rule.name not in needed)
+    )
+
+
+def _final(plan: Plan, results: list[Result]) -> Analysis:
+    spec, held_out = plan.experiment, any(task.spec.holdout for task in plan.tasks.values())
+    tags = {
+        name: [HELD_OUT if task.spec.holdout else SEARCHED] for name, task in plan.tasks.items() if held_out
+    }
+    return analyse_results(
+        results, Design(ORIGINAL, [ORIGINAL, PROPOSED], spec.alpha, spec.margin, spec.outcome, tags)
+    )

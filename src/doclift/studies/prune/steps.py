@@ -1,0 +1,96 @@
+"""The trials of the paid steps, and their schedulers."""
+
+import random
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+
+from doclift.records.plan import Plan, Trial
+from doclift.stats.rules.search import Request
+from doclift.studies.prune.journal import Journal
+from doclift.studies.prune.subject import Subject
+
+FULL, NONE, ORIGINAL, PROPOSED, SEARCH = "full", "none", "original", "proposed", "search"
+
+
+def _pairs(plan: Plan, cells: Sequence[tuple[str, str, int]], arms: tuple[str, str]) -> list[list[Trial]]:
+    """Blocks for (agent, task, repeats), in shuffled rounds, with the arms taking turns to go first."""
+    chance = random.Random(plan.experiment.seed)
+    return [
+        [Trial(task, arm, agent, repeat) for arm in (arms if (position + repeat) % 2 else arms[::-1])]
+        for repeat in range(1, max((repeats for *_, repeats in cells), default=0) + 1)
+        for position, (agent, task, repeats) in chance.sample(list(enumerate(cells)), len(cells))
+        if repeat <= repeats
+    ]
+
+
+def adherence_blocks(plan: Plan, subject: Subject) -> list[list[Trial]]:
+    cells = [
+        (agent, task, repeats)
+        for agent in plan.experiment.agents
+        for task, repeats in subject.adherence_repeats.items()
+        if any(task in rule.checks and not rule.pinned for rule in subject.sent_to(agent))
+    ]
+    return _pairs(plan, cells, (NONE, FULL))
+
+
+def final_blocks(plan: Plan, subject: Subject) -> list[list[Trial]]:
+    agents = [agent for agent in plan.experiment.agents if subject.sent_to(agent)]
+    return _pairs(
+        plan,
+        [(agent, task, plan.experiment.repeats) for agent in agents for task in plan.tasks],
+        (ORIGINAL, PROPOSED),
+    )
+
+
+class Listed:
+    """A `Scheduler` of blocks that are known beforehand."""
+
+    def __init__(self, blocks: Iterable[Sequence[Trial]]) -> None:
+        self._blocks = deque(blocks)
+        self.total = sum(map(len, self._blocks))
+
+    def next_block(self) -> Sequence[Trial] | None:
+        return self._blocks.popleft() if self._blocks else None
+
+    def record(self, trial: Trial, passed: bool | None) -> None:
+        pass
+
+
+class Searching:
+    """A `Scheduler` that runs what each agent's search asks for. A trial's repeat is its request's number."""
+
+    def __init__(self, journals: Mapping[str, Journal]) -> None:
+        self._journals = journals
+        self._resumed = deque(
+            (agent, request) for agent, j in journals.items() for request in j.search.pending
+        )
+        self._results: dict[Trial, bool | None] = {}
+        self._recorded = 0
+
+    @property
+    def total(self) -> int:
+        left = sum(journal.search.runs_left() for journal in self._journals.values())
+        return self._recorded + max(left - len(self._results), 0)
+
+    def rules_of(self, trial: Trial) -> Sequence[str]:
+        request = self._journals[trial.agent].requests[trial.repeat]
+        return request.subsets[_trials(trial.agent, request).index(trial)]
+
+    def next_block(self) -> list[Trial] | None:
+        asked = ((agent, request) for agent, journal in self._journals.items() if (request := journal.ask()))
+        if not (found := self._resumed.popleft() if self._resumed else next(asked, None)):
+            return None
+        return random.Random(found[1].id).sample(trials := _trials(*found), len(trials))
+
+    def record(self, trial: Trial, passed: bool | None) -> None:
+        journal = self._journals[trial.agent]
+        request = journal.requests[trial.repeat]
+        self._results[trial] = passed
+        self._recorded += 1
+        if all(one in self._results for one in _trials(trial.agent, request)):
+            journal.tell(request, [self._results.pop(one) for one in _trials(trial.agent, request)])
+
+
+def _trials(agent: str, request: Request) -> list[Trial]:
+    arms = [SEARCH] if len(request.subsets) == 1 else [f"{SEARCH}-with", f"{SEARCH}-without"]
+    return [Trial(request.task, arm, agent, request.id) for arm in arms]

@@ -1,0 +1,192 @@
+"""The free step: splitting the file into rules, and finding what needs no run."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Literal
+
+from doclift.errors import InputError, suggest
+from doclift.files import decode
+from doclift.git import EditedTree, File, Tree, WorkTree, resolve
+from doclift.instructions import AGENT_FOLDERS, AGENTS, drop_imports, imports_of, instruction_files, loads
+from doclift.instructions.inventory import estimate_tokens
+from doclift.instructions.lint import lint
+from doclift.markdown import Rule, find_rules, split_rules, split_sections
+from doclift.runner.bench import Bench
+from doclift.spec.load import Task
+from doclift.stats.exact import can_reject
+from doclift.studies.prune.bearing import bearings, folder_of, task_text
+from doclift.studies.prune.subject import Subject, SubjectRule
+
+_PIN = re.compile(r"<!--\s*doclift:?\s*pin\s*-->", re.I)
+ADHERENCE_SHARE = 0.5  # of alpha, where any rule has a check of its own
+
+
+@dataclass(frozen=True)
+class Wish:
+    file: str
+    arm: str | None = None
+    by: Literal["rule", "section"] = "rule"
+    pins: Sequence[str] = ()
+
+
+def survey(bench: Bench, wish: Wish) -> tuple[Subject, dict[str, File]]:
+    spec, everything = bench.spec, list(bench.experiment.tasks.values())
+    tasks = [task for task in everything if not task.spec.holdout]
+    if not tasks:
+        raise InputError("every task is held out", "Clear `holdout` in some.", file=bench.experiment.path)
+    if spec.history:
+        cause = "pruning removes rules, which the history would still show"
+        raise InputError(cause, "Set `history = false`.", file=bench.experiment.path, key="history")
+    arm = wish.arm or next(name for name in spec.arms if name != spec.control)
+    if arm not in spec.arms:
+        raise InputError(f'there is no arm "{arm}"', suggest(arm, spec.arms), file=bench.experiment.path)
+    files = _files(
+        [bench.snapshot(task, arm).tree for task in everything], posixpath.normpath(wish.file), arm
+    )
+    rules = _rules(bench, arm, files, wish, tasks)
+    tied = [rule for rule in rules if rule.checks and not rule.pinned]
+    alpha = spec.alpha * ADHERENCE_SHARE / max(len(tied), 1)
+    repeats: dict[str, int] = {}
+    for rule in tied:
+        # Fewer repeats than can ever give a verdict would be money thrown away.
+        enough = next(n for n in count(spec.repeats) if can_reject(len(rule.checks), n, alpha))
+        repeats |= {task: max(enough, repeats.get(task, 0)) for task in rule.checks}
+    subject = Subject(
+        file=next(iter(files)),
+        arm=arm,
+        modes={path: file.mode for path, file in files.items()},
+        rules=rules,
+        adherence_repeats=dict(sorted(repeats.items())),
+        folders={task.name: folder for task in tasks if (folder := folder_of(task))},
+        notes=list(_notes(files, rules, tasks)),
+    )
+    return subject, files
+
+
+def _files(trees: list[Tree], path: str, arm: str) -> dict[str, File]:
+    """The file's real text and the pages that it imports, which must be the same for every task."""
+
+    def read(tree: Tree, name: str) -> File | None:
+        return tree.read(name) if name in tree.paths else None
+
+    real = resolve(trees[0], path) or path
+    versions = {read(tree, real) for tree in trees}
+    mend = f'Put {{ instructions = "worktree" }} among the edits of arm "{arm}", or name another with --arm.'
+    if versions == {None}:
+        known = instruction_files(trees[0])
+        raise InputError(
+            f'is not in arm "{arm}"', f"{suggest(path, known) if known else ''} {mend}".strip(), file=path
+        )
+    if len(versions) > 1:
+        raise InputError(f'is not the same at every task\'s base in arm "{arm}"', mend, file=path)
+    pages = [page for page in imports_of(trees[0], real) if page.endswith((".md", ".mdc", ".mdx", ".txt"))]
+    return {
+        name: trees[0].read(name) for name in [real, *pages] if len({read(tree, name) for tree in trees}) == 1
+    }
+
+
+def _rules(
+    bench: Bench, arm: str, files: dict[str, File], wish: Wish, tasks: list[Task]
+) -> list[SubjectRule]:
+    tree, texts = (
+        bench.snapshot(tasks[0], arm).tree,
+        {path: decode(file.data) for path, file in files.items()},
+    )
+    split = split_sections if wish.by == "section" else split_rules
+    found = [(path, rule) for path, text in texts.items() for rule in split(text)]
+    imported = imports_of(tree, next(iter(files)))
+    own_words = {(path, rule): drop_imports(rule.text, path, imported) for path, rule in found}
+    # A line that only imports is how other rules arrive, and no rule itself.
+    found = [key for key in found if own_words[key].strip()]
+    if not found:
+        raise InputError("holds no rule", "Name a Markdown file with instructions.", file=wish.file)
+
+    def holding(text: str) -> set[tuple[str, Rule]]:
+        lines = {(path, rule.lines[0]) for path in texts for rule in find_rules(texts[path], text)}
+        return {
+            (path, r)
+            for path, r in found
+            if any((path, n) in lines for n in range(r.lines[0], r.lines[1] + 1))
+        }
+
+    if unmatched := [text for text in wish.pins if not holding(text)]:
+        raise InputError(
+            f'no rule holds "{unmatched[0]}"', "Give --pin a few words of the rule.", file=wish.file
+        )
+    pinned = {key for text in wish.pins for key in holding(text)}
+    ties = [
+        (task.name, check.name, holding(check.rule))
+        for task in tasks
+        for check in task.spec.checks
+        if check.rule
+    ]
+    weights = bearings([rule.text for _, rule in found], {task.name: task_text(task) for task in tasks})
+    findings, unsent = _lint(tasks[0], files), _Unsent(bench, tree, texts)
+    return [
+        SubjectRule(
+            file=path,
+            lines=rule.lines,
+            text=rule.text,
+            tokens=estimate_tokens(rule.text),
+            # Without a rule that imports, the imported ones would silently go too.
+            pinned=(path, rule) in pinned
+            or bool(_PIN.search(rule.text))
+            or own_words[path, rule] != rule.text,
+            lint=[
+                words
+                for file, line, words in findings
+                if file == path and rule.lines[0] <= line <= rule.lines[1]
+            ],
+            checks={
+                t: [c for task, c, tied in ties if task == t and (path, rule) in tied]
+                for t, _, held in ties
+                if (path, rule) in held
+            },
+            bearing=bearing,
+            undelivered=unsent.reasons(path, rule),
+        )
+        for (path, rule), bearing in zip(found, weights, strict=True)
+    ]
+
+
+def _lint(task: Task, files: dict[str, File]) -> list[tuple[str, int, str]]:
+    """Against today's repository, which is what the user will mend."""
+    tree = EditedTree(WorkTree(task.repo.root, AGENT_FOLDERS), files)
+    return [(found.file, found.line, found.message) for found in lint(tree, task.repo) if found.file in files]
+
+
+class _Unsent:
+    def __init__(self, bench: Bench, tree: Tree, texts: dict[str, str]) -> None:
+        self._texts = texts
+        self._chats = [name for name, spec in bench.spec.agents.items() if spec.kind == "chat"]
+        self._loads = {
+            name: loads(tree, spec.kind, version=bench.agent(name, need_key=False).version)
+            for name, spec in bench.spec.agents.items()
+            if spec.kind in AGENTS
+        }
+
+    def reasons(self, path: str, rule: Rule) -> dict[str, str]:
+        end = len("\n".join(self._texts[path].split("\n")[: rule.lines[1]]).encode())
+        reasons = dict.fromkeys(self._chats, "a chat agent is sent no file")
+        for agent, loading in ((agent, files[path]) for agent, files in self._loads.items() if path in files):
+            if loading.when == "never":
+                reasons[agent] = loading.why
+            elif loading.cut_at is not None and end > loading.cut_at:
+                reasons[agent] = f"the file is cut after {loading.cut_at:,} bytes"
+        return reasons
+
+
+def _notes(files: dict[str, File], rules: list[SubjectRule], tasks: list[Task]) -> Iterator[str]:
+    tied = {(task, check) for rule in rules for task, checks in rule.checks.items() for check in checks}
+    for task, check in ((one, check) for one in tasks for check in one.spec.checks):
+        if check.rule and (task.name, check.name) not in tied:
+            yield (
+                f'Check "{check.name}" of task "{task.name}" names a rule that is not in this file: '
+                f'"{check.rule}".'
+            )
+    for path, file in files.items():
+        if not (own := tasks[0].repo.root / path).is_file() or decode(own.read_bytes()) != decode(file.data):
+            yield f"The {path} that is measured differs from the one in your work tree."

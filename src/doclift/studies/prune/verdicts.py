@@ -1,0 +1,159 @@
+"""From a search's findings and the adherence trials to a verdict for each rule."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from doclift.records.attempt import Grade
+from doclift.records.plan import Plan
+from doclift.records.results import Result
+from doclift.stats.agreement import rate_interval
+from doclift.stats.lift import Cell, compare
+from doclift.stats.rules.findings import Effect, Findings
+from doclift.studies.compare import cell
+from doclift.studies.prune.steps import FULL, NONE
+from doclift.studies.prune.subject import Subject, SubjectRule
+from doclift.studies.prune.survey import ADHERENCE_SHARE
+
+Verdict = Literal[
+    "keep", "harmful", "substitute", "followed-anyway", "ignored", "undelivered", "not-detected", "untested"
+]
+FOLLOWED_ANYWAY_FROM = 0.8  # the lower bound of adherence without the file
+IGNORED_BELOW = 0.5  # the upper bound of adherence with it
+
+
+@dataclass(frozen=True)
+class RuleVerdict:
+    agent: str
+    rule: SubjectRule
+    verdict: Verdict
+    evidence: str
+    tasks: list[str] = field(default_factory=list)
+    advice: str | None = None
+    substitutes: list[str] = field(default_factory=list)  # the names of its group, itself included
+
+
+class Weighing:
+    """The verdicts for one agent."""
+
+    def __init__(
+        self, plan: Plan, subject: Subject, agent: str, findings: Findings, adherence: Sequence[Result]
+    ) -> None:
+        self._plan, self._subject, self._agent, self._findings = plan, subject, agent, findings
+        self._grades: dict[tuple[str, str], list[Grade | None]] = defaultdict(list)
+        for result in adherence:
+            if result.trial.agent == agent:
+                self._grades[result.trial.task, result.trial.arm].append(result.grade)
+        self._measured = not any(result.resumable for result in adherence)
+
+    def verdict(self, rule: SubjectRule) -> RuleVerdict:
+        if why := rule.undelivered.get(self._agent):
+            return self._said(rule, "undelivered", f"It is never sent: {why}.")
+        if rule.pinned:
+            return self._said(rule, "keep", "Pinned: it was in every trial, and was not measured.")
+        return self._by_success(rule) or self._by_adherence(rule) or self._without_a_find(rule)
+
+    def _said(
+        self, rule: SubjectRule, verdict: Verdict, evidence: str, tasks: Sequence[str] = ()
+    ) -> RuleVerdict:
+        return RuleVerdict(self._agent, rule, verdict, evidence, sorted(tasks))
+
+    def _by_success(self, rule: SubjectRule) -> RuleVerdict | None:
+        effects = [effect for effect in self._findings.effects if effect.rule == rule.name]
+        if not effects:
+            return None
+        evidence, tasks = " ".join(map(_effect_words, effects)), sorted({effect.task for effect in effects})
+        helped = [effect.task for effect in effects if effect.helps]
+        if not helped:
+            return self._said(rule, "harmful", evidence, tasks)
+        group = next((list(group) for group in self._findings.substitutes if rule.name in group), [])
+        if group and rule.name not in self._findings.kept:
+            advice = f"Keep at least one of {', '.join(group)}. Other tasks were searched with the first."
+            return RuleVerdict(self._agent, rule, "substitute", evidence, tasks, advice, group)
+        mixed = (
+            "It helps some tasks and harms others: say where it applies."
+            if len(helped) < len(effects)
+            else None
+        )
+        return RuleVerdict(self._agent, rule, "keep", evidence, tasks, self._narrowing(rule, helped) or mixed)
+
+    def _narrowing(self, rule: SubjectRule, helped: list[str]) -> str | None:
+        """Only if no task elsewhere may need it: those were searched with the rule in place."""
+        searched = {name: task.spec for name, task in self._plan.tasks.items() if not task.spec.holdout}
+        folders, concerned = self._subject.folders, {*helped, *rule.checks, *rule.bearing}
+        places = {
+            f"in {folder}/": {
+                name for name in searched if f"{folders.get(name, '')}/".startswith(folder + "/")
+            }
+            for folder in filter(None, map(folders.get, helped))
+        } | {
+            f'tagged "{tag}"': {name for name in searched if tag in searched[name].tags}
+            for tag in searched[helped[0]].tags
+        }
+        for place, tasks in places.items():
+            if concerned <= tasks < searched.keys() and not rule.file.startswith(place.removeprefix("in ")):
+                return (
+                    f"It helped a task {place}, and none elsewhere seems to need it. "
+                    "Consider narrowing it to there, and confirm that with a run."
+                )
+        return None
+
+    def _cells(self, rule: SubjectRule) -> list[tuple[Cell, Cell]]:
+        def followed(grade: Grade | None, names: list[str]) -> bool | None:
+            results = [grade.passed(name) if grade else None for name in names]
+            return None if None in results else all(results)
+
+        def of(task: str, arm: str) -> Cell:
+            return cell(followed(grade, rule.checks[task]) for grade in self._grades[task, arm])
+
+        return [(of(task, FULL), of(task, NONE)) for task in rule.checks]
+
+    def _by_adherence(self, rule: SubjectRule) -> RuleVerdict | None:
+        if not (rule.checks and self._measured):
+            return None
+        spec, cells = self._plan.experiment, self._cells(rule)
+        tied = sum(bool(other.checks) and not other.pinned for other in self._subject.rules)
+        full, none = (
+            Cell(*map(sum, zip(*((c.passes, c.fails, c.missing) for c in side), strict=True)))
+            for side in zip(*cells, strict=True)
+        )
+        evidence = (
+            f"Its check passed {full.passes}/{full.planned} with the file and "
+            f"{none.passes}/{none.planned} without."
+        )
+        verdict: Verdict = "not-detected"
+        # A missing trial counts against each claim.
+        if compare(cells, spec.alpha * ADHERENCE_SHARE / tied, spec.margin).verdict == "helps":
+            verdict, evidence = "keep", f"{evidence} That shows adherence, not success."
+        elif rate_interval(none.passes, none.planned, spec.alpha)[0] >= FOLLOWED_ANYWAY_FROM:
+            verdict = "followed-anyway"
+        elif rate_interval(full.passes + full.missing, full.planned, spec.alpha)[1] < IGNORED_BELOW:
+            verdict = "ignored"
+        else:
+            evidence += " More repeats or tasks would tell."
+        return self._said(rule, verdict, evidence, list(rule.checks))
+
+    def _without_a_find(self, rule: SubjectRule) -> RuleVerdict:
+        bearing, found = {*rule.bearing, *rule.checks}, self._findings
+        if not bearing:
+            return self._said(rule, "untested", "No task or check bears on it.")
+        if searched := bearing.difference(found.unfinished, found.unresolved):
+            return self._said(
+                rule,
+                "not-detected",
+                "No strong effect on the tasks that bear on it. A weak one would be missed.",
+                list(searched),
+            )
+        why = (
+            "have not been searched yet"
+            if bearing.intersection(found.unfinished)
+            else "were too noisy, or blocked"
+        )
+        return self._said(rule, "untested", f"The tasks that bear on it {why}.", list(bearing))
+
+
+def _effect_words(effect: Effect) -> str:
+    instead = f", in place of {', '.join(effect.instead_of)}" if effect.instead_of else ""
+    with_it, without = (f"{passes}/{effect.pairs}" for passes in (effect.passes_with, effect.passes_without))
+    return f'"{effect.task}" passed {with_it} with it and {without} without{instead}.'
