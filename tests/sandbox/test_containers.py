@@ -1,5 +1,7 @@
 """What only the container sandbox does."""
 
+import shutil
+
 import pytest
 from support import containers
 from support.sandboxes import echo_server, once, output, processes_with, run, sandbox_in, write
@@ -56,6 +58,15 @@ def test_images_that_cannot_serve_are_refused(podman, tmp_path):
         container(tmp_path, dockerfile="Dockerfile")
     with pytest.raises(InputError, match="could not be pulled"):
         container(tmp_path, image="Not An Image")
+
+
+def test_an_engine_that_keeps_the_workspace_from_its_user_is_refused(podman, tmp_path, monkeypatch):
+    without_our_id = f'#!/bin/bash\nexec {shutil.which("podman")} "${{@/#--userns=keep-id/--quiet}}"'
+    monkeypatch.setenv(
+        "PATH", f"{write(tmp_path / 'podman', without_our_id, 0o755).parent}:/usr/bin:/usr/sbin"
+    )
+    with pytest.raises(InputError, match="cannot write to the workspace"):
+        container(tmp_path, image=containers.PYTHON_IMAGE)
 
 
 def test_a_missing_or_stopped_engine_is_refused(tmp_path, monkeypatch):

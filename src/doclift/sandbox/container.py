@@ -38,7 +38,11 @@ fi
 command -v node >/dev/null || {{ echo "the image has neither python3 (3.8 or newer) nor node" >&2; exit 1; }}
 node {CONTROL}/relay.js "$@"
 """
-MEMORY_LIMIT = "cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes"
+PROBE = """
+echo "$PATH"
+cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes 2>/dev/null
+echo >written
+"""
 
 
 class ContainerSandbox:
@@ -102,10 +106,14 @@ class ContainerSandbox:
         for cgroups in (True, False):
             self.cgroups = cgroups
             try:
-                answer = self._ask(f'echo "$PATH"; {MEMORY_LIMIT}')
+                answer = self._ask(PROBE)
             except SandboxError as error:
                 problem = last_words(str(error), 5)
                 continue
+            if answer.status != 0:
+                cause = "the container's user cannot write to the workspace, as the engine maps user ids"
+                mend = 'Turn off userns-remap. If Podman stands behind `docker`, set engine = "podman".'
+                raise InputError(cause, mend, key="sandbox.engine")
             path, *memory = os.fsdecode(answer.stdout).splitlines() or [""]
             self.path, self.cgroups = path.split(":"), str(self.spec.memory_mb * MIB) in memory
             return
@@ -152,7 +160,7 @@ class ContainerBox(FolderBox):
     def _walls(self) -> list[str]:
         user, group = self.sandbox.user
         flags = [f"--user={user}:{group}", "--cap-drop=ALL", "--read-only", "--workdir=/", "--init=false"]
-        flags += ["--security-opt=no-new-privileges", "--security-opt=label=disable", "--no-healthcheck"]
+        flags += ["--security-opt=no-new-privileges", "--security-opt=label=disable"]
         flags += ["--network=host"] if self.online else ["--network=none", "--hostname=sandbox"]
         if self.engine.podman:
             flags += ["--http-proxy=false", "--read-only-tmpfs=false"]
