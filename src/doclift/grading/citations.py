@@ -27,9 +27,10 @@ _THING = r"(?:(?:file|module|folder|package|script|migration|component|page|test
 _MAKE = r"(?:creat(?:e|es|ed|ing)|introduc(?:e|es|ed|ing)|writ(?:e|es|ing)|wrote|generat\w+|scaffold\w*)"
 _PROPOSES_NEXT = re.compile(
     rf"(?:\b{_MAKE}:? {_WORDS}(?:(?:in|as|to) )?|\badd(?:s|ed|ing)?:? (?:{_ARTICLE} )*"
-    rf"|\b(?:add(?:s|ed|ing)?|new) {_WORDS}{_THING}[:,]? {_WORDS}(?:(?:in|as) )?|\bnew[:\]) -]* "
+    rf"|\b(?:add(?:s|ed|ing)?|new) {_WORDS}{_THING}[:,]? {_WORDS}(?:(?:in|as) )?|\bnew[:\])| -]* "
     rf"|\b(?:renam|mov|extract|split|cop[yi]|factor)\w* .* (?:to|into) (?:{_ARTICLE} )*(?:{_THING} )?"
-    rf"|\b(?:put|place|save|store)\w* .*\b(?:in|at|as|to|under) |\b(?:touch|mkdir(?: -p)?) |\b(?:mv|cp) {_SLOT} "
+    rf"|\b(?:put|place|save|store)\w* .*\b(?:in|at|as|to|under) "
+    rf"|(?:^\W*|run |&& )(?:touch|mkdir(?: -p)?|(?:git )?(?:mv|cp) {_SLOT}) |\| (?:create|add) \| "
     rf"|{_SLOT} (?:->|→) )\(?{_OTHERS}$",
     re.I,
 )
@@ -40,7 +41,8 @@ _PROPOSES_LAST = re.compile(
     re.I,
 )
 _PROPOSES_LIST = re.compile(
-    rf"\bnew {_THING}|\bto (?:be )?(?:create|add)|^\W*(?:new|create|add)\w*\W*$|\bcreated?\b", re.I
+    rf"\bnew {_THING}|\bto (?:be )?(?:create|add)|^\W*(?:new|create|add)\w*\W*$|\b{_THING} created|\bcreate (?:{_ARTICLE} )*{_THING}\W*$",
+    re.I,
 )
 _BOTH_KINDS = re.compile(r"modif|chang|edit|updat|exist", re.I)
 _DENIES_NEXT = re.compile(
