@@ -5,6 +5,7 @@ import hashlib
 import os
 import shutil
 import stat
+import subprocess
 import uuid
 from pathlib import Path
 
@@ -68,17 +69,16 @@ def write_atomically(path: Path, content: str | bytes, *, durable: bool = False)
 
 
 def remove_tree(path: Path) -> None:
-    """Delete a file or folder, whatever its permissions, without following a link."""
+    """Delete a file or folder, however deep or unreadable, without following a link."""
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
     try:
         shutil.rmtree(path)
-    except PermissionError:
-        path.chmod(0o700)
-        for child in path.iterdir():
-            remove_tree(child)
-        path.rmdir()
+    except (OSError, RecursionError):
+        # These two walk a tree of any depth.
+        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
+            subprocess.run([*command, path.absolute()], capture_output=True, start_new_session=True)
 
 
 def cache_folder() -> Path:

@@ -8,7 +8,6 @@ from doclift.sandbox.base import Box, Command, Finished, Layer, Sandbox, Sandbox
 from doclift.sandbox.bwrap import BwrapSandbox
 from doclift.sandbox.container import ContainerSandbox
 from doclift.sandbox.dockerfile import dockerfile_text
-from doclift.sandbox.folders import discard
 from doclift.sandbox.process import ProcessSandbox
 from doclift.spec.experiment import SandboxSpec
 
@@ -20,7 +19,6 @@ __all__ = [
     "Sandbox",
     "SandboxError",
     "Written",
-    "discard",
     "dockerfile_text",
     "make_sandbox",
 ]

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+from doclift.files import remove_tree
 from doclift.git import File
 from doclift.sandbox import folders
 from doclift.sandbox.base import Command, Finished, Layer, Written
@@ -94,7 +95,7 @@ class FolderBox:
         copy_layers(home, self.host_home, self.owner, moved)
 
     def throw_away(self) -> None:
-        folders.discard(self.root)
+        remove_tree(self.root)
 
     def put(self, path: str, file: File) -> None:
         for inside, root in ((self.home, self.host_home), (self.exchange, self.host_exchange)):

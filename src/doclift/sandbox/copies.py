@@ -7,9 +7,10 @@ import stat
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from doclift.files import remove_tree
 from doclift.limits import MIB
 from doclift.sandbox.base import Layer
-from doclift.sandbox.folders import Owner, discard, give, make_folder, walk
+from doclift.sandbox.folders import Owner, give, make_folder, walk
 
 
 def copy_layers(layers: Sequence[Layer], target: Path, owner: Owner, moved: Mapping[str, str]) -> None:
@@ -22,7 +23,7 @@ def copy_layers(layers: Sequence[Layer], target: Path, owner: Owner, moved: Mapp
 
 def _remove(path: Path) -> None:
     if os.path.realpath(path.parent) == str(path.parent) and os.path.lexists(path):
-        discard(path)
+        remove_tree(path)
 
 
 def _copy_layer(root: Path, target: Path, owner: Owner, moved: Mapping[str, str]) -> None:
@@ -32,7 +33,7 @@ def _copy_layer(root: Path, target: Path, owner: Owner, moved: Mapping[str, str]
         if stat.S_ISDIR(found.st_mode) and copy.is_dir() and not copy.is_symlink():
             continue
         if os.path.lexists(copy):
-            discard(copy)
+            remove_tree(copy)
         if stat.S_ISDIR(found.st_mode):
             make_folder(copy, owner).chmod(found.st_mode & 0o777 | 0o700)
         elif stat.S_ISLNK(found.st_mode):

@@ -1,13 +1,12 @@
 """A box's folders on the host. Whatever a command left in them is untrusted."""
 
 import os
-import shutil
 import stat
-import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
+from doclift.files import remove_tree
 from doclift.git import File
 from doclift.limits import OUTPUT_BYTES
 from doclift.sandbox.base import SandboxError
@@ -35,19 +34,6 @@ def make_folder(path: Path, owner: Owner = None) -> Path:
     return path
 
 
-def discard(path: Path) -> None:
-    """Delete a file or folder, however deep or unreadable, without following a link."""
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    try:
-        shutil.rmtree(path)
-    except (OSError, RecursionError):
-        # These two walk a tree of any depth.
-        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
-            subprocess.run([*command, path.absolute()], capture_output=True, start_new_session=True)
-
-
 def parts_below(path: str, folder: str) -> Sequence[str]:
     """The names that lead from a folder to a path in it. None if the path is elsewhere."""
     inner = PurePosixPath(path)
@@ -66,7 +52,7 @@ def real_parent(root: Path, parts: Sequence[str], owner: Owner) -> Path:
 
 def lay_file(root: Path, parts: Sequence[str], file: File, owner: Owner) -> None:
     path = real_parent(root, parts, owner) / parts[-1]
-    discard(path)
+    remove_tree(path)
     if file.is_link:
         path.symlink_to(os.fsdecode(file.data))
     else:

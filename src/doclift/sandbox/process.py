@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from doclift.files import digest
+from doclift.files import digest, remove_tree
 from doclift.sandbox import script
 from doclift.sandbox.base import Box, Layer
 from doclift.sandbox.box import INSIDE, FolderBox
-from doclift.sandbox.folders import discard, make_folder
+from doclift.sandbox.folders import make_folder
 from doclift.sandbox.resources import MemoryGuard
 from doclift.sandbox.toolchains import Toolchains
 from doclift.sandbox.watch import Launcher
@@ -65,7 +65,7 @@ class ProcessBox(FolderBox):
 
     def launch(self) -> Launcher:
         self.hand_in("usercustomize.py", (INSIDE / "usercustomize.py").read_bytes())
-        discard(self.temporary)
+        remove_tree(self.temporary)
         make_folder(self.temporary)
         return Keeper(f"{self.control}/start", self.sandbox.spec)
 

@@ -17,7 +17,6 @@ from doclift.runner.planning import Draft, check_edits, draft_plan
 from doclift.runner.runs import create_run, earlier_runs, find_run, note_new_settings
 from doclift.runner.session import Session
 from doclift.runner.trials import Executor, Trials
-from doclift.spec.edit import Edit
 from doclift.stats.rules.hints import Earlier
 from doclift.studies.compare import cell, reopen_blocked
 from doclift.studies.doctor import preflight
@@ -35,7 +34,7 @@ from doclift.studies.prune.steps import (
     adherence_blocks,
     final_blocks,
 )
-from doclift.studies.prune.subject import Subject, remnant
+from doclift.studies.prune.subject import Subject
 from doclift.studies.prune.survey import Wish, survey
 from doclift.workspace.snapshot import Snapshot
 
@@ -89,17 +88,7 @@ class PruneSitting:
         return None if None in costs or not costs else sum(cost or 0 for cost in costs) / len(costs)
 
     def preflight(self) -> None:
-        """The arm against itself without the file: the experiment's other arms take no part."""
-        experiment, name = self._bench.experiment, self.subject.arm
-        arm, home = experiment.spec.arms[name], experiment.homes.get(name, {})
-        emptied = arm.model_copy(
-            update={"edits": [*arm.edits, *(Edit(write=path, text=remnant(path)) for path in self._files)]}
-        )
-        spec = experiment.spec.model_copy(update={"arms": {NONE: emptied, FULL: arm}, "control": NONE})
-        bench = Bench(
-            replace(experiment, spec=spec, homes={NONE: home, FULL: home}), self._bench.rig, self._bench.say
-        )
-        preflight(bench, list(experiment.tasks.values()), self._agents_sent_rules)
+        preflight(self._bench, list(self._bench.experiment.tasks.values()), [self.subject.arm])
 
     @contextmanager
     def open(self, execute: Executor | None = None, *, retry_blocked: bool = False) -> Iterator[Trials]:
@@ -120,10 +109,10 @@ class PruneSitting:
             agent: search_start(run.plan, self.subject, agent, self._seen(run, agent))
             for agent in self._agents_sent_rules
         }
-        self._searching = Searching(
-            {agent: Journal(run, agent, start) for agent, start in starts.items() if start}
-        )
-        yield "Searching for the rules that decide a task", self._searching
+        journals = {agent: Journal(run, agent, start) for agent, start in starts.items() if start}
+        if journals:
+            self._searching = Searching(journals)
+            yield "Searching for the rules that decide a task", self._searching
         self._removed = read_pruning(run).removed
         if self._removed:
             yield "The proposed file against the original", Listed(final_blocks(run.plan, self.subject))
