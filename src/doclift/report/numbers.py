@@ -46,9 +46,10 @@ def dollars(amount: float | None) -> str:
 def times(ratio: Ratio | None) -> str:
     if ratio is None:
         return UNAVAILABLE
-    return f"{ratio.value:.2f}x" + (
-        f" ({ratio.interval[0]:.2f} to {ratio.interval[1]:.3g})" if ratio.interval else ""
-    )
+    if ratio.interval is None:
+        return f"{ratio.value:.2f}x"
+    low, high = ratio.interval
+    return f"{ratio.value:.2f}x ({low:.2f} to {high:{'.2f' if high < 100 else '.3g'}})"
 
 
 def count(number: int, noun: str) -> str:

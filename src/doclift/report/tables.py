@@ -72,7 +72,7 @@ def cost(analysis: Analysis) -> Table:
     rows = [
         [
             _name(analysis, arm.agent, arm.arm),
-            f"{arm.passes}/{arm.counted}",
+            f"{arm.passes}/{arm.counted}" + (f" ({arm.passes / arm.counted:.1%})" if arm.counted else ""),
             dollars(arm.spend_usd),
             words.per_success(arm),
             UNAVAILABLE if arm.mean_tokens is None else f"{arm.mean_tokens:,.0f}",
