@@ -1,6 +1,7 @@
 """An experiment made ready on this machine: its snapshots and its agents."""
 
 import os
+import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
@@ -76,7 +77,7 @@ class Bench:
     def base(self, repo: Repo, commit: str, setup: str | None = None) -> Base:
         env = self._host_variables(self.spec.setup_env, "setup_env") if setup else {}
         recipe = Recipe(repo, commit, PrivatePaths.of(self.experiment, repo), setup, env, self.spec.history)
-        notice = f"Setting up {commit[:12]}: {setup}" if setup else None
+        notice = f"Setting up {commit[:12]}: {textwrap.shorten(setup, 80)}" if setup else None
         return self.rig.store.base(recipe, self.rig.sandbox, lambda: self.say(notice) if notice else None)
 
     def empty_snapshot(self) -> Snapshot:
