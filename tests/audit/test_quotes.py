@@ -3,7 +3,8 @@ from support.repos import Link, memory_tree
 
 from doclift.studies.audit.question import weigh
 
-CODE = '"""Tries five times in all."""\n# It waits ten seconds.\n\ndef fetch():\n    return call(\n        tries=3,\n    )\n'
+CODE = '"""Tries five times in all."""\n# It waits ten seconds.\n\n'
+CODE += "def fetch():\n    return call(\n        tries=3,\n    )\n"
 TREE = memory_tree(
     {
         "README.md": "# Shop\r\n\r\nIt tries five\r\ntimes.\r\n".encode("utf-16"),

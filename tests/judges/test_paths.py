@@ -49,6 +49,13 @@ def wrong(answer, changes=None):
         "Move the rates from `src/shop/cart.py` into `src/shop/tax.py`.",
         "Create the folder `src/tax/`. Rates live in `src/tax/rates.py`.",
         "`src/shop/tax.py` will be created.",
+        "```sh\ncat > src/shop/tax.py <<EOF\nEOF\n```",
+        "| `src/shop/tax.py` | Rates | Create |",
+        "**Files:**\n- Create: `src/shop/tax.py`\n- Test: `tests/test_tax.py`",
+        "**New files:**\n- Tests in `tests/`: `test_tax.py`, `test_vat.py`",
+        "```\ntests/\n    test_tax.py  # rates\n```\nStart with `test_tax.py`.",
+        "Edit `src/shop/models/user.py`. In `models/user.py`, serve `shop/new/`.",
+        "Edit `src/shop/tax.py` if it exists.",
         "Write a helper in src/shop/tax.py, then call it.",
     ],
 )

@@ -7,6 +7,7 @@ from doclift.cli.app import INCOMPLETE, new_app
 from doclift.cli.asking import open_inquiry
 from doclift.cli.options import DEFAULT_JOBS, Jobs, Out, Yes
 from doclift.cli.output import FINDINGS, JsonFlag, show, show_all, show_json, tell
+from doclift.cli.report import leave_page
 from doclift.cli.spending import exit_if_halted
 from doclift.errors import InputError
 from doclift.report.audit import audit_github, audit_json, audit_text
@@ -58,6 +59,8 @@ def audit(
         show(audit_github(found))
     else:
         show_all(audit_text(found))
+    if found.run:
+        leave_page(found.run, found)
     exit_if_halted(halt)
     if blocked := found.with_verdict("blocked"):
         tell(f"Incomplete: {count(len(blocked), 'page')} blocked. The same command will resume it.")

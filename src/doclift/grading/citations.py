@@ -30,8 +30,8 @@ _PROPOSES_NEXT = re.compile(
     rf"|\b(?:add(?:s|ed|ing)?|new) {_WORDS}{_THING}[:,]? {_WORDS}(?:(?:in|as) )?|\bnew[:\])| -]* "
     rf"|\b(?:renam|mov|extract|split|cop[yi]|factor)\w* .* (?:to|into) (?:{_ARTICLE} )*(?:{_THING} )?"
     rf"|\b(?:put|place|save|store)\w* .*\b(?:in|at|as|to|under) "
-    rf"|(?:^\W*|run |&& )(?:touch|mkdir(?: -p)?|(?:git )?(?:mv|cp) {_SLOT}) |\| (?:create|add) \| "
-    rf"|{_SLOT} (?:->|→) )\(?{_OTHERS}$",
+    rf"|(?:^\W*|run |&& )(?:touch|mkdir(?: -p)?|(?:git )?(?:mv|cp) {_SLOT}) |^\W*(?:tests?|migration): "
+    rf"|\b(?:cat|echo)\b.* > |{_SLOT} (?:->|→) )\(?{_OTHERS}$",
     re.I,
 )
 _PROPOSES_LAST = re.compile(
@@ -41,16 +41,19 @@ _PROPOSES_LAST = re.compile(
     re.I,
 )
 _PROPOSES_LIST = re.compile(
-    rf"\bnew {_THING}|\bto (?:be )?(?:create|add)|^\W*(?:new|create|add)\w*\W*$|\b{_THING} created|\bcreate (?:{_ARTICLE} )*{_THING}\W*$",
+    rf"\bnew {_THING}|\bto (?:be )?(?:create|add|build)|^\W*(?:new|create|add)\w*\W*$"
+    rf"|\b{_THING} created|\bcreate (?:{_ARTICLE} )*{_THING}\W*$",
     re.I,
 )
+_PROPOSES_ROW = re.compile(r"\|[^\w|]*(?:create|add|new)(?:e?d| file)?[^\w|]*\|", re.I)
+_IN_TREE = re.compile(r"(?:[\s│]*[├└│][\s│├└─]*|\s+(?=[\w.-]+\.\w+\s*(?:#|$)))([\w./-]*)")
 _BOTH_KINDS = re.compile(r"modif|chang|edit|updat|exist", re.I)
 _DENIES_NEXT = re.compile(
     rf"\b(?:no|e\.g\.,?|for example,?|not find|n[’']t find) (?:{_THING} )?{_OTHERS}$", re.I
 )
 _DENIES_LAST = re.compile(
     r"[\s,(]*(?:which )?(?:(?:does|do|did) ?n[o’']t (?:yet )?exist|no longer exists?|is (?:missing|gone)"
-    r"|(?:was|has been) (?:removed|deleted|renamed|moved))",
+    r"|(?:was|has been) (?:removed|deleted|renamed|moved)|if (?:it |one )?(?:exists|is there|present))",
     re.I,
 )
 
@@ -67,31 +70,30 @@ def citations(answer: str) -> Iterator[Citation]:
     document, in_new_list = Document(answer), False
     blocks = {n: block.language for block in document.code_blocks for n in range(block.first, block.last + 1)}
     for number, line in enumerate(document.lines, 1):
-        if blocks.get(number, "") not in _PLAIN_BLOCKS or re.search("[├└│]", line):
-            continue  # imports and drawn trees do not start at the root
+        if blocks.get(number, "") not in _PLAIN_BLOCKS:
+            continue  # imports do not start at the root
+        if number in blocks and (drawn := _IN_TREE.match(line)):
+            yield Citation(posixpath.basename(drawn[1]), marked=False, is_folder=False, proposed=True)
+            continue
         is_item = number in blocks or bool(re.match(r"\s*(?:[-*+|`]\s?(?!\*)|\d+[.)] )", line))
-        yield from _in_line(line[:5000], in_new_list and is_item)
+        yield from _in_line(line[:5000], (in_new_list and is_item) or bool(_PROPOSES_ROW.search(line)))
         if number not in blocks and line.strip() and (not is_item or line.rstrip("* ").endswith(":")):
             in_new_list = bool(_PROPOSES_LIST.search(line)) and not _BOTH_KINDS.search(line)
 
 
-def _in_line(line: str, in_new_list: bool) -> Iterator[Citation]:
-    for position, found in enumerate(_paths(line)):
-        written = found["path"].rstrip(".").replace("\\", "/")
-        before = _CLAUSE_END.split(_plain(line[: found.start()])[-300:])[-1]
-        after = _plain(re.sub(r"^(?::[\w:-]+|#\S+)", "", line[found.end("path") :]))
-
-        if (
-            found["pattern"]
-            or PLACEHOLDER.search(written)
-            or _DENIES_NEXT.search(before)
-            or _DENIES_LAST.match(after)
-        ):
+def _in_line(line: str, is_new_item: bool) -> Iterator[Citation]:
+    for found in _paths(line):
+        written, start = found["path"].rstrip(".").replace("\\", "/"), line[: found.start()]
+        before = _CLAUSE_END.split(_plain(start[-400:]))[-1]
+        after = _plain(re.sub(r"^(?::[\w:-]+|#\S+)", "", line[found.end("path") :][:200]))
+        is_pattern = found["pattern"] or written.endswith(("_", "-")) or PLACEHOLDER.search(written)
+        if is_pattern or _DENIES_NEXT.search(before) or _DENIES_LAST.match(after):
             continue
-        heads_item = in_new_list and not position and not re.search(r"[a-z]{2}", before, re.I)
+        is_first = not re.search(r"\w\.[a-z]|/`", start)
+        heads_item = is_new_item and (is_first or re.search(rf"{_SLOT}(?:[,:]|,? and) $", before))
         yield Citation(
             posixpath.normpath(written),
-            marked=line[: found.start()].count("`") % 2 == 1 or line[: found.start()].endswith("]("),
+            marked=start.count("`") % 2 == 1 or start.endswith("]("),
             is_folder=written.endswith("/"),
             proposed=bool(heads_item or _PROPOSES_NEXT.search(before) or _PROPOSES_LAST.match(after)),
         )

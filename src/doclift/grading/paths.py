@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -34,15 +33,19 @@ def check_paths(work: Work) -> Finding:
         return Finding(False, "there is no answer")
     project, found = _Project(work), list(citations(work.answer))
     proposed = {citation.path for citation in found if citation.proposed and not project.has(citation.path)}
-    new_folders = proposed | {folder for path in proposed for folder in parents(path)}
-    new_names = {posixpath.basename(path) for path in proposed}
+    # Once a path has been given in full, its end may stand for it.
+    in_full = proposed | {citation.path for citation in found if project.has(citation.path)}
+    ends = {path.split("/", skipped)[-1] for path in in_full for skipped in range(1, path.count("/") + 1)}
+    settled = (
+        (ends - in_full) | proposed | {f for path in proposed for f in parents(path) if not project.has(f)}
+    )
     cited = dict.fromkeys(
         citation.path
         for citation in found
+        if citation.path not in settled and proposed.isdisjoint(parents(citation.path))
         if project.is_meant(citation)
-        if citation.path not in new_folders | new_names and proposed.isdisjoint(parents(citation.path))
     )
-    if wrong := [_Wrong(path, list(project.ending_in(path))) for path in cited if not project.has(path)]:
+    if wrong := [_Wrong(path, project.ending_in(path)) for path in cited if not project.has(path)]:
         return Finding(False, "\n".join(map(str, wrong)))
     return Finding(True, f"{len(cited)} cited, {len(proposed)} to be created")
 
@@ -64,10 +67,10 @@ class _Project:
             return path in self._names
         return resolve(self._tree, path) in self._paths or path in self._base.dependencies
 
-    def ending_in(self, path: str) -> Iterator[str]:
+    def ending_in(self, path: str) -> list[str]:
         name = posixpath.basename(path)
         same_name = sorted(other for other in self._paths if posixpath.basename(other) == name)
-        return iter([other for other in same_name if other.endswith(f"/{path}")] or same_name)
+        return [other for other in same_name if other.endswith(f"/{path}")] or same_name
 
     def is_meant(self, citation: Citation) -> bool:
         """As a path of this project, unlike and/or, Node.js, os.path, origin/main or a build's output."""
@@ -75,8 +78,10 @@ class _Project:
         meant: object
         if not slash:
             meant = citation.marked and re.fullmatch(rf"(?![A-Z]\w+\.js$).+\.(?:{_SOURCE})", path)
+        elif top in self._folder_names and not posixpath.splitext(path)[1]:
+            meant = (citation.marked or citation.is_folder) and top in self._folders
         elif top in self._folder_names:
-            meant = citation.marked or citation.is_folder or re.search(r"\.\w+$", path)
+            meant = True
         else:
             meant = "." not in top[1:] and re.search(rf"[^/]\.(?:{_SOURCE}|{_OTHER})$", path)
         return bool(meant) and (self.has(path) or not self._is_ignored(path))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from doclift.files import digest
+from doclift.grading.blindfold import background
 from doclift.records.judged import current_specs, opinions
 from doclift.records.results import Result
 from doclift.records.run import Run
@@ -29,9 +30,8 @@ class Judged(NamedTuple):
 
     @property
     def question(self) -> str:
-        return digest(
-            self.judge.question, json.dumps([self.judge.labels, self.judge.sees, self.judge.background])
-        )
+        shown = [self.judge.labels, self.judge.sees, background(self.task, self.check)]
+        return digest(self.judge.question, json.dumps(shown))
 
     @property
     def stopped(self) -> bool | None:
