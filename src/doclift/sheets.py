@@ -12,6 +12,7 @@ from doclift.files import read_text
 from doclift.limits import SHEET_BYTES
 
 _DELIMITERS = ",;\t|"
+_END = "end"  # an added last row, which a quote that is never closed would swallow with all the others
 _HEADER_WITHIN = 50
 """How many rows of titles and notes may stand above the header."""
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r\n]")
@@ -40,7 +41,10 @@ def read_sheet(path: Path, required: Sequence[str]) -> Iterator[Row]:
     """The rows below the first one that names every required column, less empty rows and repeated headers."""
     text = read_text(path, SHEET_BYTES)
     delimiter, start, header = _find_header(path, text, required)
-    for number, values in _split(path, text, delimiter):
+    *rows, (last, ending) = _split(path, f"{text}\n{_END}", delimiter)
+    if ending != [_END]:
+        raise _unreadable(path, last, "it ends inside a cell")
+    for number, values in rows:
         if number <= start or not any(values) or _names(values) == header:
             continue
         cells = {name: _unguard(value) for name, value in zip(header, values, strict=False) if name}
@@ -80,10 +84,12 @@ def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[st
         for number, values in enumerate(reader, 1):
             yield number, [value.strip() for value in values]
     except csv.Error as error:
-        mend = "Look for a quote that is never closed."
-        raise InputError(
-            f"cannot be read as CSV ({error})", mend, file=path, key=f"row {number + 1}"
-        ) from None
+        raise _unreadable(path, number + 1, str(error)) from None
+
+
+def _unreadable(path: Path, row: int, cause: str) -> InputError:
+    mend = "Look for a quote that is never closed."
+    return InputError(f"cannot be read as CSV ({cause})", mend, file=path, key=f"row {row}")
 
 
 def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, int, list[str]]:

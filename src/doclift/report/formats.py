@@ -44,7 +44,9 @@ class ComparisonReport:
         return comparison_page(self.analysis, self.name, self._asked_for)
 
     def markdown(self) -> str:
-        return markdown_report(self.analysis, self._asked_for)
+        statuses = {ruling.status for ruling in self.rulings}
+        gate = next((status for status in ("failed", "undecided", "passed") if status in statuses), None)
+        return markdown_report(self.analysis, self._asked_for, gate)
 
     def csv(self) -> str:
         return scorecard_report(self.analysis)

@@ -15,9 +15,9 @@ _CELL = 300
 _CUT = "_The rest does not fit in a comment. The HTML report has it all._"
 
 
-def markdown_report(analysis: Analysis, leading: Sequence[Table] = ()) -> str:
+def markdown_report(analysis: Analysis, leading: Sequence[Table] = (), gate: str | None = None) -> str:
     """`leading` tables stand open, right under the verdict. Long tables lose rows until all fits."""
-    opening, folded = list(_verdicts(analysis)), list(tables(analysis))
+    opening, folded = list(_verdicts(analysis, gate)), list(tables(analysis))
     for rows in (1000, 200, 50, 10, 3):
         blocks = [
             *opening,
@@ -42,9 +42,9 @@ def _as_many_as_fit(blocks: list[str]) -> Iterator[str]:
     yield _CUT
 
 
-def _verdicts(analysis: Analysis) -> Iterator[str]:
+def _verdicts(analysis: Analysis, gate: str | None) -> Iterator[str]:
     verdicts = dict.fromkeys(comparison.verdict for comparison in analysis.comparisons)
-    yield f"### doclift: {', '.join(verdicts) or 'no comparison'}"
+    yield f"### doclift: {', '.join(verdicts) or 'no comparison'}" + (f" (gate {gate})" if gate else "")
     for comparison in analysis.comparisons:
         flags = [f"Flags: {words.flag_words(comparison.flags)}."] if comparison.flags else []
         yield f"**{markdown_text(words.headline(comparison, analysis))}**"

@@ -148,6 +148,10 @@ def warnings(analysis: Analysis) -> list[str]:
         said.append(f"Exploratory: {'; '.join(analysis.design.exploratory)}. Confirm it with a new run.")
     if plan and not plan.isolated:
         said.append(NOT_ISOLATED)
+    pairs = (pair for comparison in analysis.comparisons for pair in comparison.tasks)
+    if lone := sorted({pair.task for pair in pairs if not (pair.arm.planned and pair.control.planned)}):
+        names = ", ".join(f'"{task}"' for task in lone[:5]) + ", ..." * (len(lone) > 5)
+        said.append(f"Left out of a lift, for having trials in only one of its arms: {names}.")
     for arm in analysis.arms:
         who = f'"{arm.arm}" ({arm.agent})'
         if arm.leaks:

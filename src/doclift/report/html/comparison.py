@@ -47,6 +47,7 @@ def comparison_page(analysis: Analysis, name: str, leading: Sequence[Table] = ()
         sides={(side.agent, side.arm): side for side in analysis.arms},
         leading=leading,
         grids=_grids(analysis),
+        outcomes={result.outcome for result in analysis.results},
         tables=[table for table in tables.tables(analysis) if table.title not in in_the_grid],
         titles={"cost": tables.cost(analysis).title, "funnel": tables.funnel(analysis).title},
         scatter=scatter(analysis),

@@ -64,14 +64,14 @@ def _absolute(path: Path) -> Path:
 def _locate(path: Path) -> tuple[Repo, Path]:
     """The change may have deleted the experiment, or put a link or a submodule in its place."""
     place = _absolute(path)
-    here = Path.cwd()
-    start = (
-        here
-        if place.is_relative_to(here)
-        else next(p for p in place.parents if (p / ".git").exists() or p == p.parent)
-    )
+    roots = (p for p in (place, *place.parents) if (p / ".git").exists() and not _is_committed_link(p))
+    start = Path.cwd() if place.is_relative_to(Path.cwd()) else next(roots, place.parent)
     repo = Repo.holding(start)
     return repo, (start.resolve() / place.relative_to(start)).relative_to(repo.root)
+
+
+def _is_committed_link(path: Path) -> bool:
+    return path.is_symlink() and any((above / ".git").exists() for above in path.parents)
 
 
 def _tracks(repo: Repo, place: Path) -> bool:

@@ -48,7 +48,7 @@ def answer(row: Row, column: str) -> bool | None:
 
 
 def _digits(row: Row, column: str) -> str:
-    return _DRESSING.sub("", _plain(row, column)).removesuffix("%")
+    return _DRESSING.sub("", _plain(row, column))
 
 
 def _readings(text: str) -> dict[str, float]:
@@ -92,7 +92,7 @@ class Amounts:
     def share(self, row: Row, column: str) -> float | None:
         if _plain(row, column) in _ANSWERS:
             return float(bool(answer(row, column)))
-        if not (readings := self._read(row, column)):
+        if not (readings := self._read(row, column, "%")):
             return None
         if (share := min(readings.values()) / (100 if "%" in row[column] else 1)) > 1:
             mend = 'Write a share from 0 to 1, or a percentage with its "%".'
@@ -103,11 +103,11 @@ class Amounts:
         """A yes, or a count above zero."""
         return bool(self.whole(row, column)) if _digits(row, column)[:1].isdigit() else answer(row, column)
 
-    def _read(self, row: Row, column: str) -> dict[str, float]:
+    def _read(self, row: Row, column: str, unit: str = "") -> dict[str, float]:
         """Empty if the value is not known."""
         if not row[column] or _plain(row, column) in _UNKNOWN:
             return {}
-        readings = _readings(_digits(row, column))
+        readings = _readings(_digits(row, column).removesuffix(unit))
         if not readings or max(readings.values()) > _LARGEST:
             mend = "Write a plain number that is not negative (money in US dollars), or leave it empty."
             raise row.error(column, f'"{row[column]:.40}" is not an amount', mend)

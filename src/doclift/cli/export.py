@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from doclift.cli.app import new_app
+from doclift.cli.options import Holdout
+from doclift.cli.output import FINDINGS, JsonFlag, show, show_json, tell
+from doclift.errors import InputError
+from doclift.records.plan import FORMAT
+from doclift.records.run import Run
+from doclift.report.numbers import count
+from doclift.runner.bench import open_bench
+from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
+from doclift.studies.export.atif import export_trajectories
+from doclift.studies.export.harbor import export_tasks
+
+app = new_app()
+
+
+@app.command()
+def export(
+    path: Annotated[
+        Path, typer.Argument(metavar="[EXP|RUN]", help="An experiment for --harbor, a run folder for --atif.")
+    ] = DEFAULT_EXPERIMENT,
+    harbor: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write a Harbor task for each arm and task.")
+    ] = None,
+    atif: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write an ATIF trajectory for each trial.")
+    ] = None,
+    holdout: Holdout = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write tasks or transcripts for other tools. Exits with status 1 if there is nothing to write."""
+    if harbor and not atif:
+        if (path / "plan.json").exists():
+            raise InputError("is a run folder", "Give --harbor the experiment file.", file=path)
+        with open_bench(load_experiment(path), tell) as bench:
+            exported = export_tasks(bench, harbor, holdout=holdout)
+    elif atif and not harbor:
+        exported = export_trajectories(Run(path), atif)
+    else:
+        raise InputError("export writes one format", "Pass either --harbor FOLDER or --atif FOLDER.")
+    if as_json:
+        left_out = [{"name": name, "reason": reason} for name, reason in exported.left_out.items()]
+        show_json({"format": FORMAT, "written": list(map(str, exported.written)), "left_out": left_out})
+    else:
+        for name, reason in exported.left_out.items():
+            show(f"Left out {name}: {reason}.")
+        show(
+            f"Wrote {count(len(exported.written), 'Harbor task' if harbor else 'ATIF file')} to "
+            f"{harbor or atif}."
+        )
+    if not exported.written:
+        raise typer.Exit(FINDINGS)

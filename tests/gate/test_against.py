@@ -1,0 +1,76 @@
+from pathlib import Path
+
+from junitparser import JUnitXml
+from support.cli import doclift, doclift_json
+from support.experiments import FILES, OBEDIENT, make_experiment, outcomes, run, stored
+from support.repos import commit, write
+
+from doclift.studies.gate.subject import open_subject
+
+
+def cases(path):
+    return {
+        case.name: [type(problem).__name__ for problem in case.result]
+        for suite in JUnitXml.fromfile(str(path))
+        for case in suite
+    }
+
+
+def test_dropping_a_rule_that_matters_fails_the_gate(tmp_path):
+    experiment = make_experiment(tmp_path, repeats=4)
+    write(tmp_path, {"AGENTS.md": "# Rules\n\n- Be brief.\n"})
+    report = run(
+        experiment, "--against", "main", "--fail-on", "harms", "--junit", tmp_path / "gate.xml", status=1
+    )
+    assert (outcomes(report, "before"), outcomes(report, "after")) == (["pass"] * 4, ["fail"] * 4)
+    assert [(ruling["condition"], ruling["status"]) for ruling in report["gate"]] == [("harms", "failed")]
+    assert cases(tmp_path / "gate.xml") == {"complete": [], "harms": ["Failure"]}
+    assert "the verdict is harms" in Path(report["run"], "report.html").read_text()
+
+
+def test_without_a_difference_it_ends_at_once_and_needs_no_key_or_agent(tmp_path):
+    experiment = make_experiment(tmp_path, agents={"claude": {"executable": "/no/such/program"}})
+    commit(tmp_path, {"app.py": "PRICE = 2\n", "README.md": "# Stall\n", ".claude/settings.json": "{}"})
+    report = doclift_json("run", experiment, "--against", "HEAD~1", "--junit", tmp_path / "gate.xml")
+    assert (report["spend_usd"], report["comparisons"], report["trials"]) == (0, [], [])
+    assert cases(tmp_path / "gate.xml") == {"complete": ["Skipped"]}
+    assert not (tmp_path / ".doclift/runs").exists()
+
+
+def test_docs_that_the_instructions_point_to_are_part_of_the_change(tmp_path):
+    docs = {
+        "docs/adr/old [1].md": "old\n",
+        "docs/adr/kept.md": "first {lesson}\n",
+        "docs/other.md": "first\n",
+    }
+    files = FILES | docs | {"AGENTS.md": "Read the records in `docs/adr/`.\n"}
+    experiment = make_experiment(tmp_path, "cat docs/adr/* docs/other.md", files=files)
+    changes = {"docs/adr/old [1].md": None, "docs/adr/kept.md": "second\n", "docs/adr/new.md": "new\n"}
+    write(tmp_path, changes | {"docs/other.md": "second\n"})
+    report = run(experiment, "--against", "HEAD")
+    assert stored(report, "before", "answer") == "first {lesson}\nold\nfirst\n"
+    assert stored(report, "after", "answer") == "second\nnew\nfirst\n"
+
+
+def test_docs_that_the_arms_edit_count_and_twins_are_kept(tmp_path):
+    twin = {"copy": "AGENTS.md", "as": "GEMINI.md"}
+    experiment = make_experiment(
+        tmp_path, arms={"without": {"edits": [{"remove": "@docs"}]}, "with": {"edits": [twin]}}
+    )
+    write(tmp_path, {"README.md": "# Stall\n"})
+    with open_subject(experiment, "HEAD", None, None, None) as subject:
+        assert subject.differing == ["README.md"]
+        assert [arm.edits[-1].written for arm in subject.experiment.spec.arms.values()] == [twin, twin]
+
+
+def test_a_first_instruction_file_passes_but_not_in_a_pilot_or_an_outage(tmp_path):
+    experiment = make_experiment(tmp_path / "sound", files={"app.py": ""}, repeats=4)
+    write(tmp_path / "sound", {"AGENTS.md": FILES["AGENTS.md"]})
+    flags = ("--against", "HEAD", "--fail-on", "harms")
+    run(experiment, *flags, "--pilot", status=3)
+    assert run(experiment, *flags)["comparisons"][0]["verdict"] == "helps"
+    experiment = make_experiment(
+        tmp_path / "broken", f"grep -q kumquat AGENTS.md || exit 75; {OBEDIENT}", retries=0
+    )
+    write(tmp_path / "broken", {"AGENTS.md": "Be brief.\n"})
+    assert "Incomplete" in doclift("run", experiment, "--yes", *flags, status=3).stderr
