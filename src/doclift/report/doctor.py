@@ -7,7 +7,7 @@ from typing import Any, get_args
 from rich.text import Text
 
 from doclift.report.safe_text import printable
-from doclift.studies.doctor_finding import Finding, Topic
+from doclift.studies.doctor.finding import Finding, Topic
 
 _STYLES = {"ok": "green", "warning": "yellow", "error": "bold red"}
 

@@ -10,9 +10,9 @@ from doclift.runner.ready import ReadyAgent
 from doclift.runner.rig import Rig
 from doclift.runner.session import Session
 from doclift.spec.load import Task
-from doclift.studies.doctor_arms import Contrast, sent_at_start
-from doclift.studies.doctor_finding import Finding, some
-from doclift.studies.doctor_rehearsal import Rehearsal, calls_our_model, findings_of, rehearse
+from doclift.studies.doctor.arms import Contrast, sent_at_start
+from doclift.studies.doctor.finding import Finding, some
+from doclift.studies.doctor.rehearsal import Rehearsal, calls_our_model, findings_of, rehearse
 
 _MOST_AT_ONCE = 8
 

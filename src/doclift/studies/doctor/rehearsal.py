@@ -17,7 +17,7 @@ from doclift.runner.rig import Rig
 from doclift.runner.session import Aftermath, Session, run_session
 from doclift.spec.experiment import AgentSpec, Tool
 from doclift.spec.load import Task
-from doclift.studies.doctor_finding import Finding, Topic
+from doclift.studies.doctor.finding import Finding, Topic
 
 SECONDS = 180
 TURNS = 12  # a hook may send the agent back to work for ever

@@ -17,8 +17,8 @@ from doclift.runner.bench import Bench
 from doclift.runner.ready import ReadyAgent
 from doclift.runner.witness import texts
 from doclift.spec.load import Task
-from doclift.studies.doctor_finding import Finding, some
-from doclift.studies.doctor_rehearsal import Rehearsal, tools_of
+from doclift.studies.doctor.finding import Finding, some
+from doclift.studies.doctor.rehearsal import Rehearsal, tools_of
 from doclift.workspace.snapshot import Snapshot
 
 _OWN_FILE = {"claude": "CLAUDE.md", "gemini": "GEMINI.md"}

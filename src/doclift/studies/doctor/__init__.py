@@ -18,10 +18,10 @@ from doclift.runner.ready import ReadyAgent
 from doclift.spec.experiment import AgentSpec, SandboxSpec
 from doclift.spec.load import Experiment, Task
 from doclift.spec.task import TaskSpec
-from doclift.studies.doctor_arms import sent_at_start
-from doclift.studies.doctor_finding import Finding, Topic, some
-from doclift.studies.doctor_rehearsal import calls_our_model
-from doclift.studies.doctor_review import rehearse_all
+from doclift.studies.doctor.arms import sent_at_start
+from doclift.studies.doctor.finding import Finding, Topic, some
+from doclift.studies.doctor.rehearsal import calls_our_model
+from doclift.studies.doctor.review import rehearse_all
 
 
 def preflight(bench: Bench, tasks: Sequence[Task], arms: Sequence[str] | None = None) -> None:
