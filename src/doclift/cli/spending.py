@@ -18,11 +18,11 @@ from doclift.runner.engine import Engine, Halt, Progress, Scheduler
 from doclift.runner.trials import Trials
 
 
-def confirm(yes: bool) -> None:
+def confirm(yes: bool, deed: str = "spend money") -> None:
     if yes:
         return
     if not (sys.stdin.isatty() and err.is_terminal):
-        raise InputError("this would spend money, and there is no terminal to ask", "Pass --yes to go ahead.")
+        raise InputError(f"this would {deed}, and there is no terminal to ask", "Pass --yes to go ahead.")
     if not typer.confirm("Go ahead?", err=True):
         tell("Nothing was run.")
         raise typer.Exit(INTERRUPTED)
