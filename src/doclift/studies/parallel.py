@@ -1,7 +1,8 @@
 """Free work in sandboxes, several at a time."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from doclift.runner.bench import Bench
@@ -11,12 +12,19 @@ Made = TypeVar("Made")
 
 
 def in_parallel(bench: Bench, make: Callable[[Item], Made], items: Iterable[Item], jobs: int) -> list[Made]:
-    """In the order of `items`. An error or Ctrl-C ends the checks that are running."""
+    """In the order of `items`."""
     if jobs == 1:
         return [make(item) for item in items]
+    with open_pool(bench, jobs) as pool:
+        return list(pool.map(make, items))
+
+
+@contextmanager
+def open_pool(bench: Bench, jobs: int) -> Iterator[ThreadPoolExecutor]:
+    """An error or Ctrl-C ends the checks that are running."""
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            return list(pool.map(make, items))
+            yield pool
         except BaseException:
             bench.rig.cancelled.set()
             pool.shutdown(cancel_futures=True)

@@ -14,7 +14,7 @@ Kind = Literal["fix", "feature", "refactor"]
 
 _MOST_LINES, _MOST_FILES = 600, 15
 _KINDS: dict[Kind, str] = {
-    "refactor": r"refactor\w*|restructure|rename|extract|move|simplify|clean ?up|perf|rewrite",
+    "refactor": r"refactor\w*|restructure|rename|extract|move|simplify|clean ?up|rewrite",
     "fix": r"(?:bug|hot)?fix\w*|bug|correct|prevent|avoid|crash|regression|issue ?\d+|don't|do not|no longer",
     "feature": r"feat\w*|add\w*|support\w*|implement\w*|introduce|allow|new",
 }
@@ -23,6 +23,7 @@ _CHORES = {
     r"(?:bump|release v?\d|(?:update|upgrade)\b.*\b(?:deps|dependenc|to v?\d))",
     "it is formatting": r"style\b[(:]|(?:chore: *)?(?:(?:re-?)?format (?:with|the code|code|all)|reformat"
     r"|(?:run|apply|fix) (?:black|prettier|ruff|gofmt|rustfmt|cargo fmt|lint|format)|lint$)",
+    "it is about speed, which its tests cannot judge": r"perf\b[(:]",
     "it is a revert": r"revert\b",
 }
 _CLOCK = re.compile(
@@ -35,6 +36,7 @@ class Rejection:
     commit: Commit
     reason: str
     detail: str = ""
+    broken: bool = False  # its tests could not be run at all
 
 
 def kind_of(commit: Commit) -> Kind:

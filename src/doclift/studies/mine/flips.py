@@ -9,6 +9,7 @@ from doclift.git import Changes
 from doclift.grading.commands import CANNOT_START, CheckRoom
 from doclift.grading.junit import Case, statuses
 from doclift.sandbox import Finished
+from doclift.studies.mine.roles import is_named_test
 from doclift.workspace.snapshot import Snapshot
 
 _ROUNDS = 2
@@ -50,7 +51,7 @@ def find_flips(room: CheckRoom, snapshot: Snapshot, command: str, hidden: Change
     for _ in range(_ROUNDS):
         after.append(_run(room, snapshot, command, solved, _SECONDS))
         _require_passes(after[0])
-        before.append(_run(room, snapshot, command, hidden, min(120 + 10 * after[0].done.seconds, _SECONDS)))
+        before.append(_run(room, snapshot, command, hidden, min(35 + 5 * after[0].done.seconds, _SECONDS)))
         if before[-1].done.how == "timed-out" or before[-1].done.status in CANNOT_START:
             raise Unusable("its tests hang or cannot start without the change", before[-1].output)
     steady, passed_before = _always(after), Counter(test for outcome in before for test in outcome.passed)
@@ -76,15 +77,20 @@ def _run(room: CheckRoom, snapshot: Snapshot, command: str, changes: Changes, se
         raise Unusable("a service did not get ready", decode(done.stderr), broken=True)
     if "{junit}" not in command:
         return _Outcome([WHOLE_COMMAND] * (done.status == 0), done)
-    results = statuses(cases, list(map(_name, cases)))
+    modules = {
+        path[:-3].replace("/", "."): path for path in changes if is_named_test(path) and path.endswith(".py")
+    }
+    results = statuses(cases, [_name(case, modules) for case in cases])
     return _Outcome([test for test, status in results.items() if status == "passed"], done)
 
 
-def _name(case: Case) -> str:
-    """As runners print it: with " > " after a file, and "::" after a module."""
-    if not case.classname:
-        return case.name
-    return f"{case.classname}{' > ' if case.classname.endswith(('js', 'ts', 'sx')) else '::'}{case.name}"
+def _name(case: Case, modules: dict[str, str]) -> str:
+    """As its runner prints it. `modules` gives Python's files by their dotted names."""
+    for module, path in modules.items():
+        if f"{case.classname}.".startswith(f"{module}."):
+            return path + case.classname.removeprefix(module).replace(".", "::") + f"::{case.name}"
+    joint = " > " if case.classname.endswith(("js", "ts", "sx")) else "::"
+    return f"{case.classname}{joint}{case.name}" if case.classname else case.name
 
 
 def _always(outcomes: list[_Outcome]) -> list[str]:

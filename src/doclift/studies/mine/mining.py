@@ -1,6 +1,8 @@
 """Choosing commits, and proving them until there are enough tasks."""
 
+from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,12 +14,12 @@ from doclift.studies.mine.flips import Unusable
 from doclift.studies.mine.history import Commit, is_shallow, one_commit, recent_commits
 from doclift.studies.mine.proving import Prover
 from doclift.studies.mine.writing import MinedTask, write_task
-from doclift.studies.parallel import in_parallel
+from doclift.studies.parallel import open_pool
 
 _COMMITS_FOR_A_TASK = 40  # read; few commits change both code and tests
 _TRIES_FOR_A_TASK = 4
 _HELD_OUT_EVERY = 4
-_BROKEN_IN_A_ROW = 6
+_MOST_BROKEN = 4  # then it is setup or the test command that is wrong
 DEEPEN = "Fetch its history with `git fetch --unshallow`."
 
 
@@ -36,23 +38,21 @@ def mine(bench: Bench, *, revisions: Sequence[str], test_command: str | None, co
     if (repo := experiment.repo) is None:
         raise InputError("has no repository to mine", 'Set `repo = "PATH"`.', file=experiment.path)
     mined = Mined(experiment.host_path(bench.spec.tasks), len(set(revisions)) or count, is_shallow(repo))
-    candidates = _sift(bench, repo, revisions, mined)
-    prover, broken = Prover(bench, repo, test_command), 0
-    while (
-        candidates
-        and (missing := mined.wanted - len(mined.tasks))
-        and (revisions or broken < _BROKEN_IN_A_ROW)
-    ):
-        # No more at once than are missing, so that the choice does not depend on what finishes first.
-        batch, candidates = candidates[: min(missing, 3 * jobs)], candidates[min(missing, 3 * jobs) :]
-        results = in_parallel(bench, lambda commit: _try(prover, commit), batch, jobs)
-        for commit, result in zip(batch, results, strict=True):
-            if isinstance(result, Unusable):
-                mined.rejected.append(Rejection(commit, result.reason, result.detail))
-            else:
-                _keep(mined, result, len(experiment.tasks), may_hold_out=not revisions)
-            broken = broken + 1 if isinstance(result, Unusable) and result.broken else 0
+    candidates, prover = deque(_sift(bench, repo, revisions, mined)), Prover(bench, repo, test_command)
+    started: deque[Future[MinedTask | Rejection]] = deque()
+    with open_pool(bench, jobs) as pool:
+        while candidates or started:
+            # No more are started than are missing, so the choice does not depend on what finishes first.
+            while candidates and len(started) < min(mined.wanted - len(mined.tasks), 3 * jobs):
+                started.append(pool.submit(_try, prover, candidates.popleft()))
+            _record(mined, started.popleft().result(), len(experiment.tasks), may_hold_out=not revisions)
+            if len(mined.tasks) == mined.wanted or (not revisions and _is_hopeless(mined)):
+                candidates.clear()
     return mined
+
+
+def _is_hopeless(mined: Mined) -> bool:
+    return not mined.tasks and sum(rejection.broken for rejection in mined.rejected) >= _MOST_BROKEN
 
 
 def _sift(bench: Bench, repo: Repo, revisions: Sequence[str], mined: Mined) -> list[Commit]:
@@ -77,15 +77,18 @@ def _sift(bench: Bench, repo: Repo, revisions: Sequence[str], mined: Mined) -> l
     return candidates if revisions else mixed(candidates)[: _TRIES_FOR_A_TASK * mined.wanted + 4]
 
 
-def _try(prover: Prover, commit: Commit) -> MinedTask | Unusable:
+def _try(prover: Prover, commit: Commit) -> MinedTask | Rejection:
     prover.bench.say(f"Trying {commit.id[:7]} {commit.subject[:80]}")
     try:
         return prover.prove(commit)
     except Unusable as why:
-        return why
+        return Rejection(commit, why.reason, why.detail, why.broken)
 
 
-def _keep(mined: Mined, task: MinedTask, earlier: int, *, may_hold_out: bool) -> None:
+def _record(mined: Mined, result: MinedTask | Rejection, earlier: int, *, may_hold_out: bool) -> None:
+    if isinstance(result, Rejection):
+        mined.rejected.append(result)
+        return
     is_due = (earlier + len(mined.tasks) + 1) % _HELD_OUT_EVERY == 0
-    mined.tasks.append(replace(task, holdout=may_hold_out and is_due))
+    mined.tasks.append(replace(result, holdout=may_hold_out and is_due))
     write_task(mined.folder, mined.tasks[-1])

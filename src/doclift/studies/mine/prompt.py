@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from itertools import takewhile
 
-from doclift.git import Changes
-from doclift.studies.mine.roles import role_of
-from doclift.studies.validate.symbols import added_lines, looks_like_code, new_symbols, text_of, words_of
-from doclift.workspace.patches import Lookup
+from doclift.studies.mine.change import Change
 
-_MOST_NAMES = 12
-_TELLING_LINE = 12  # characters
+_MOST_LISTED = 8
+_THIN = 60  # characters
 _FENCED = re.compile(r"(^ *```.*?^ *```|^ *~~~.*?^ *~~~)", re.M | re.S)
 _NOISE = re.compile(
     r"<!--.*?-->|^(?:[\w-]+-(?:by|id|on|session|to)|refs?|cc): [^\n]*"
@@ -18,10 +15,10 @@ _NOISE = re.compile(
     r"|^ *[-*] \[[ x]\][^\n]*|^-{3,}$|https?://\S+/(?:pull|commit|compare)/\S+",
     re.M | re.S | re.I,
 )
-_VERB = r"(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|see|refs?):? *"
-_NUMBER = rf"(?:{_VERB})?(?:#|issue ?#?|pr ?#?|GH-)\d+|GHSA(?:-\w{{4}}){{3}}"
+_NUMBER = r"(?:#|\bissue ?#?|\bpr ?#?|\bGH-)\d+"
 _REFERENCE = re.compile(
-    rf" *\([^()]*\b(?:{_NUMBER})[^()]*\)| *\(#\d[^()]*\)|(?<![\w&]) *(?:{_NUMBER})\b\.?", re.I
+    rf" *\([^()]*(?:{_NUMBER}|GHSA-)[^()]*\)| *\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|see|refs?):? *{_NUMBER}\.?",
+    re.I,
 )
 _SOLUTION_HEADING = re.compile(
     r"(?:#+ *|\*\*)?(?:(?:the|a|proposed|possible|suggested|potential) )?"
@@ -29,70 +26,55 @@ _SOLUTION_HEADING = re.compile(
     r"|root cause|approach|tests?|testing|test plan)(?:\*\*)? *(?::|$)",
     re.I | re.M,
 )
+_LEAD = r"\W*(?:(?:we|i|now|also|instead,?|so|then|just|simply) )*"
+_EDITING = (
+    "us|chang|replac|switch|mov|add|updat|remov|drop|extract|introduc|rewr[io]t|refactor|wrap|guard|reorder"
+    "|extend|narrow|widen|verifi|test"
+)
+_DOING = (
+    "allow|call|check|compare|compute|ensure|escape|handle|keep|make|match|pass|return|scan|set|skip|sort|store"
+    "|strip|track|treat"
+)
+_NO_VERB = (
+    "after|as|at|before|because|but|and|for|from|if|in|on|once|since|so|that|then|when|while|with|without|all|both"
+    r"|only|now|given|here|however|today|under|unlike|until|even|\w+(?:ed|ing|ly|[^s]s)"
+)
 _HOW = re.compile(
-    r"\W*(?:\w+(?:\([^)]*\))?!?: )?(?:(?:we|i|now|also|instead,?|so|then|just|simply) )*"
-    r"(?:us(?:e|ing)|chang|replac|switch|mov|add|updat|remov|drop|extract|introduc|rewr[io]t|refactor|wrap|call|check"
-    r"|compar|comput|stor|track|cach|pass|set|guard|skip|match|insert|sort|swap|reorder|extend|narrow|widen)"
-    r"(?:e|e?s|e?d|ing)?\b"
-    r"|.*\b(?:the fix|this (?:fix|patch|change|commit|PR)|to fix (?:this|it)"
-    r"|fix(?:ed)? (?:this |it |is )?by|the solution"
-    r"|by \w+ing|tests? (?:are |is |was |were )?added|(?:regression|unit) tests?|root cause)\b",
+    r"(?:[-*]|\d+\.) "  # a list in a message is one of edits
+    rf"|{_LEAD}(?:(?:{_EDITING})(?:e|e?s|e?d)?|{_DOING}) "
+    rf"|{_LEAD}(?!(?:{_NO_VERB}) )[a-z-]+ (?:the|an?|only|all|each|every|both|them|it|on the) "  # an imperative
+    r"|.*\b(?:the fix|this (?:fix|patch|change|commit|PR)|to fix (?:this|it)|the solution|root cause"
+    r"|(?:fix|solv)\w* (?:this |it )?by|instead\.$|(?:regression|unit) tests?)",
     re.I | re.S,
 )
+# It ends at a full stop that is no abbreviation's, or before a list's next item.
+_SENTENCE = re.compile(r".+?(?:(?<!e\.g)(?<!i\.e)(?<![\s.\d])[.!?]\s+|\n(?= *(?:[-*]|\d+\.) )|\Z)", re.S)
 _MEANS = re.compile(r",? (?:by \w+ing|via|by way of) .*", re.I)
 
 
-class Change:
-    """What a commit does, as far as a prompt must hide it or tell it."""
-
-    def __init__(self, before: Lookup, reference: Changes, hidden: Changes) -> None:
-        code = {path: file for path, file in reference.items() if role_of(path) == "code"}
-        added = added_lines(before, code | hidden)
-        self._tested = "\n".join(line for path in hidden for line in added[path])
-        self._lines = [line for path in code for line in added[path] if len(line) >= _TELLING_LINE]
-        old = words_of("\n".join(text_of(before(path)) for path in code | hidden))
-        new = words_of("\n".join(line for path in code for line in added[path])) - old
-        self._symbols, self._before, used = new_symbols(before, code), before, words_of(self._tested)
-        self._secrets = set(filter(looks_like_code, new - used))
-        self._options = [word for word in sorted(new & used) if _is_option(word, self._tested)]
-
-    def betrayed_by(self, text: str) -> bool:
-        flat = " ".join(text.split())
-        return any(line in flat for line in self._lines) or not self._secrets.isdisjoint(words_of(text))
-
-    def interface(self) -> Iterator[str]:
-        """The new names that the tests use. Nobody could guess them."""
-        used = words_of(self._tested)
-        for symbol in (symbol for symbol in self._symbols if symbol.name in used):
-            is_imported = self._before(symbol.path) is None and PurePosixPath(symbol.path).stem in used
-            yield f"`{symbol.name}{symbol.parameters}`" + f" in `{symbol.path}`" * is_imported
-        named = words_of(" ".join(s.name + s.parameters for s in self._symbols if s.name in used))
-        yield from (f"`{option}`" for option in self._options if option not in named)
-
-
-def draft_prompt(text: str, change: Change, *, is_issue: bool) -> str:
-    """`text` is a title, and then a body."""
+def draft_prompt(text: str, change: Change, failing: list[str], *, is_issue: bool) -> str:
+    """`text` is a title, and then a body. Where only a title is left, the `failing` tests say more."""
     title, _, body = _NOISE.sub("", text).strip().partition("\n")
     paragraphs = [_title(title, change), *_paragraphs(body, change, is_issue=is_issue)]
-    unique = {re.sub(r"\W", "", _untyped(p).lower()): p for p in reversed(paragraphs) if p}
-    kept = [p for p in paragraphs if p in unique.values()]
-    if names := list(change.interface())[:_MOST_NAMES]:
-        kept.append("Use these new names:\n" + "\n".join(f"- {name}" for name in names))
-    return "\n\n".join(dict.fromkeys(kept))
+    # A merge's message repeats the title in those of its commits.
+    kept = [paragraphs[0], *(p for p in paragraphs[1:] if p and _title(p, change) != paragraphs[0])]
+    cases = [] if len(" ".join(kept[1:])) > _THIN else [c for c in map(_case, failing) if c]
+    listed = {"Cases to cover:": cases, "Use these new names:": list(change.interface())}
+    for heading, items in listed.items():
+        if shown := list(dict.fromkeys(items))[:_MOST_LISTED]:
+            kept.append("\n- ".join([heading, *shown]))
+    return "\n\n".join(dict.fromkeys(filter(None, kept)))
 
 
-def _is_option(word: str, tests: str) -> bool:
-    """A keyword argument, a field or a method: a name that no definition shows."""
-    call = (
-        rf"[(,{{] *{word}(?:=(?!=)|: )|\.{word}\b"
-        if looks_like_code(word)
-        else rf"[(,] *{word}=(?!=)|\.{word}\("
-    )
-    return bool(re.search(call, tests))
-
-
-def _untyped(title: str) -> str:
-    return re.sub(r"^(?:\* )?(?:fix|feat|refactor|perf|chore)(?:\([^)]*\))?!?: *", "", title)
+def _case(test: str) -> str:
+    """A test's name as words, without its file and parameters."""
+    if " > " in test:
+        return test.partition(" > ")[2].replace(" > ", ": ")
+    name = re.sub(r"\[.*", "", test).rpartition("::")[2]
+    if " " in name:
+        return name
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_/]", " ", name).lower()
+    return re.sub(r"^test ?| ?issue ?\d+", "", words).strip()
 
 
 def _title(title: str, change: Change) -> str:
@@ -105,6 +87,7 @@ def _title(title: str, change: Change) -> str:
 
 
 def _paragraphs(body: str, change: Change, *, is_issue: bool) -> Iterator[str]:
+    """A message tells the problem and then the remedy, so it is read only as far as the remedy's start."""
     in_solution = False
     for paragraph in _split(body):
         if paragraph.lstrip().startswith(("```", "~~~", "diff --git")) or paragraph.startswith(
@@ -115,21 +98,17 @@ def _paragraphs(body: str, change: Change, *, is_issue: bool) -> Iterator[str]:
             continue
         if _SOLUTION_HEADING.match(paragraph) or re.match(r"#+ |\*\*[^*]+\*\*:?$", paragraph):
             in_solution = bool(_SOLUTION_HEADING.match(paragraph))
-        if not in_solution:
-            yield _prose(_REFERENCE.sub("", paragraph), change, is_issue=is_issue)
+        if in_solution:
+            continue
+        sentences = _SENTENCE.findall(_REFERENCE.sub("", paragraph))
+        told = sentences if is_issue else list(takewhile(lambda s: not _HOW.match(s.strip()), sentences))
+        text = "".join(sentence for sentence in told if not change.betrayed_by(sentence)).strip()
+        yield text if re.search(r"\w", text) else ""
+        if len(told) < len(sentences):
+            return
 
 
 def _split(body: str) -> Iterator[str]:
     for position, part in enumerate(_FENCED.split(body)):
         pieces = [part] if position % 2 else re.split(r"\n\s*\n|\n(?=#+ )", part)
         yield from (piece.strip("\n") for piece in pieces if piece.strip())
-
-
-def _prose(paragraph: str, change: Change, *, is_issue: bool) -> str:
-    """An issue was written before the solution, so less of it is in doubt."""
-    items = []
-    for item in re.split(r"\n(?= *(?:[-*]|\d+\.) )", paragraph):
-        sentences = re.split(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[^\d\s][.!?])\s+(?=[^a-z]|\w+[_(.])", item.strip())
-        kept = [s for s in sentences if not change.betrayed_by(s) and (is_issue or not _HOW.match(s))]
-        items.append(" ".join(kept))
-    return "\n".join(item for item in items if re.search(r"\w", item))

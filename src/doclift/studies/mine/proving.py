@@ -9,10 +9,11 @@ from doclift.git import Changes, CommitTree, EditedTree, File, Repo
 from doclift.grading.protect import restore
 from doclift.runner.bench import Bench
 from doclift.studies.mine.candidates import kind_of
+from doclift.studies.mine.change import Change
 from doclift.studies.mine.flips import Flips, Unusable, find_flips
 from doclift.studies.mine.history import Commit
 from doclift.studies.mine.issues import linked_issue
-from doclift.studies.mine.prompt import Change, draft_prompt
+from doclift.studies.mine.prompt import draft_prompt
 from doclift.studies.mine.roles import is_lock, is_named_test, role_of
 from doclift.studies.mine.stacks import Suite, detect_stacks, find_suites, setup_script
 from doclift.studies.mine.writing import MinedTask
@@ -47,8 +48,9 @@ class Prover:
         snapshot = self._snapshot(parent, setup)
         flips = self._flips(snapshot, suites, hidden, reference)
         issue = linked_issue(self.repo, commit.message)
-        change = Change(snapshot.file, reference, dict(hidden))
-        prompt = draft_prompt(issue.text if issue else commit.text, change, is_issue=bool(issue))
+        change = Change(snapshot.file, reference, dict(tests))
+        failing = [test for found in flips for test in found.fail_to_pass]
+        prompt = draft_prompt(issue.text if issue else commit.text, change, failing, is_issue=bool(issue))
         source = f"issue {issue.number}" if issue else "its message"
         patch = make_patch(snapshot.file, reference)
         return MinedTask(

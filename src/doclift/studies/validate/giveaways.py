@@ -92,18 +92,20 @@ def _as_symbol(name: str) -> str:
     return rf"\b{name}\b" if looks_like_code(name) else rf"`{name}\b|\b{name}\("
 
 
+def given_away(lesson: str, prompt: str) -> list[str]:
+    """The words of a lesson that a prompt repeats, if they are enough to tell it."""
+    taught, asked = (re.findall(r"\w+", text.lower()) for text in (lesson, prompt))
+    runs = (" ".join(taught[start : start + _RUN]) for start in range(len(taught) - _RUN + 1))
+    if shared := [run for run in runs if run in " ".join(asked)][:1]:
+        return shared
+    telling = [word for word in dict.fromkeys(taught) if not _COMMON.fullmatch(word)]
+    stems = {word[:5] for word in asked}
+    held = [word for word in telling if word[:5] in stems]
+    return held if len(held) >= max(_MOST_OF_IT * len(telling), 2) else []
+
+
 def _lesson_in_prompt(evidence: Evidence) -> Iterator[str]:
-    spec = evidence.task.spec
-    lesson, prompt = (re.findall(r"\w+", text.lower()) for text in (spec.lesson or "", spec.prompt))
-    runs = (" ".join(lesson[start : start + _RUN]) for start in range(len(lesson) - _RUN + 1))
-    shared = [run for run in runs if run in " ".join(prompt)][:1]
-    telling = [word for word in dict.fromkeys(lesson) if not _COMMON.fullmatch(word)]
-    stems = {word[:5] for word in prompt}
-    if not shared and len(held := [word for word in telling if word[:5] in stems]) >= max(
-        _MOST_OF_IT * len(telling), 2
-    ):
-        shared = held
-    if shared:
+    if shared := given_away(evidence.task.spec.lesson or "", evidence.task.spec.prompt):
         yield (
             f"{prompt_place(evidence, shared[0])}: the prompt gives away the lesson: "
             f'both say "{", ".join(shared)}"'

@@ -1,0 +1,102 @@
+import json
+import subprocess
+
+import pytest
+from support.repos import memory_tree, write
+
+from doclift.grading.junit import read_cases
+from doclift.studies.mine.stacks import detect_stacks, find_suites, setup_script
+from doclift.studies.mine.stacks.stack import helper
+
+PROJECT = '[project]\nname = "a"\ndependencies = ["six"]\n'
+BUILT = PROJECT + "[build-system]\n"
+EXTRAS = '[project.optional-dependencies]\ntest = ["mock"]\ndev = ["sphinx"]\n'
+GROUPS = '[dependency-groups]\ndev = ["ruff"]\ntests = ["pytest"]\n'
+POETRY = "[tool.poetry.group.dev.dependencies]\n"
+
+
+def package(test="vitest", **keys):
+    return json.dumps({"scripts": {"test": test}} | keys)
+
+
+@pytest.mark.parametrize(
+    ("files", "line"),
+    [
+        ({"pyproject.toml": BUILT + EXTRAS + GROUPS, "uv.lock": ""}, "uv sync --group tests --extra test"),
+        ({"pyproject.toml": POETRY, "tests/test_a.py": ""}, "poetry install --with dev"),
+        ({"pyproject.toml": BUILT + EXTRAS + GROUPS}, "install -q -e '.[test]' pytest --group tests"),
+        ({"pyproject.toml": (PROJECT + EXTRAS).replace("\n", "\r\n").encode("utf-16")}, "-q six mock pytest"),
+        ({"setup.py": "setup(extras_require={'testing': []})"}, "-e '.[testing]' pytest"),
+        (
+            {"requirements-dev.txt": "", "test_a.py": "", "pyproject.toml": "[["},
+            "-r requirements-dev.txt pytest",
+        ),
+        ({"package.json": package(), "package-lock.json": ""}, "npm ci --no-audit --no-fund"),
+        ({"package.json": package(), "pnpm-lock.yaml": "lockfileVersion: '6.0'"}, "--global pnpm@8"),
+        ({"package.json": package(), "yarn.lock": ""}, "--global yarn@1"),
+        ({"package.json": package(packageManager="yarn@4.1.0+sha1.0")}, "--global @yarnpkg/cli-dist@4.1.0"),
+        ({"go.mod": ""}, "go mod download"),
+        ({"Cargo.toml": ""}, "cargo fetch"),
+    ],
+)
+def test_setup(files, line):
+    assert f"{line}\n" in setup_script(detect_stacks(memory_tree(files)))
+
+
+def test_a_package_file_without_a_test_runner_is_not_set_up():
+    files = {"package.json": package("prettier -c ."), "go.mod": ""}
+    assert [stack.language for stack in detect_stacks(memory_tree(files))] == ["go"]
+
+
+@pytest.mark.parametrize(
+    ("script", "start"),
+    [
+        ("pnpm lint && TZ=UTC vitest run --coverage", "TZ=UTC vitest run --testTimeout"),
+        ("nyc mocha --require ts-node/register --bail test/", "mocha --require ts-node/register --timeout"),
+        ("node --import tsx --test 'test/*.ts'", "node --import tsx --test --test-reporter"),
+        (
+            "node --experimental-vm-modules node_modules/.bin/jest",
+            "JUNIT={junit} NODE_OPTIONS=--experimental-vm",
+        ),
+    ],
+)
+def test_a_node_command_keeps_what_tests_need_of_the_script(script, start):
+    tree = memory_tree({"package.json": package(script), "test/b.test.ts": ""})
+    [suite] = find_suites(tree, ["test/a.test.ts", "test/helper.ts"], {})
+    assert suite.command.startswith(start)
+    assert suite.command.endswith(" test/a.test.ts")
+
+
+def test_a_rust_test_module_is_added_to_the_agents_file(tmp_path):
+    old, module = "pub fn a() {}\n", "#[cfg(test)]\nmod tests {\n    #[test]\n    fn b() {\n    }\n}\n"
+    tree, new = memory_tree({"Cargo.toml": "", "src/lib.rs": old}), memory_tree({"src/lib.rs": old + module})
+    [suite] = find_suites(tree, [], dict(new.changes))
+    write(tmp_path, {"src/lib.rs": old} | {path: file.data for path, file in suite.helpers.items()})
+    for _ in range(2):
+        subprocess.run(suite.command.partition("; cargo test")[0], shell=True, cwd=tmp_path, check=True)
+    assert (
+        tmp_path / "src/lib.rs"
+    ).read_text() == f"{old}\n{module.replace('mod tests', 'mod hidden_tests')}"
+
+
+def test_the_output_of_go_and_cargo_becomes_a_report(tmp_path):
+    printed = (
+        '--- FAIL: TestA (0.00s)\n    --- PASS: TestA/<"b"&> (0.00s)\n--- SKIP: '
+        "TestC (0.00s)\nFAIL\tx/y\t0.1s\n"
+        "     Running tests/a.rs (target/debug/deps/a-1)\ntest b::c - should panic ... ok\ntest d ... "
+        "FAILED\n"
+        "test e ... ignored, slow\ntest result: FAILED. 1 passed\n"
+    )
+    [(path, file)] = helper("junit.awk").items()
+    write(tmp_path, {path: file.data})
+    subprocess.run(
+        ["awk", "-v", "report=out.xml", "-f", path], input=printed.encode(), cwd=tmp_path, check=True
+    )
+    assert read_cases((tmp_path / "out.xml").read_bytes()) == [
+        ("x/y", "TestA", "failed"),
+        ("x/y", 'TestA/<"b"&>', "passed"),
+        ("x/y", "TestC", "skipped"),
+        ("tests/a.rs", "b::c", "passed"),
+        ("tests/a.rs", "d", "failed"),
+        ("tests/a.rs", "e", "skipped"),
+    ]

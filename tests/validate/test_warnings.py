@@ -1,0 +1,109 @@
+import pytest
+from support.experiments import FILES, RULE, make_experiment
+from support.repos import write
+from support.solutions import SOLVED, new_file
+
+from doclift.runner.bench import open_bench
+from doclift.spec.load import load_experiment
+from doclift.studies.validate import validate_task
+
+RECORD = "docs/adr/0007-use-cents.md"
+WITHOUT_DOCS = {"without": {"edits": [{"remove": "@docs"}]}, "with": {}}
+
+
+def validate(root, task=None, **keys):
+    experiment = load_experiment(make_experiment(root, tasks={"a": {"files": SOLVED} | (task or {})}, **keys))
+    with open_bench(experiment) as bench:
+        return validate_task(bench, experiment.tasks["a"])
+
+
+def places(validation):
+    assert validation.valid, validation.problems
+    return sorted(warning.split()[0].rstrip(":,") for warning in validation.warnings)
+
+
+def test_a_clean_task_has_no_warning(tmp_path):
+    assert places(validate(tmp_path, {"lesson": "Money is kept in whole cents."})) == []
+
+
+def test_a_removed_rule_is_found_wherever_it_survives(tmp_path):
+    wrapped = RULE.replace(" into ", "\n# into ")
+    files = FILES | {
+        "app.py": f"PRICE = 1\n# {wrapped}\n",
+        "docs/guide.md": f"# Guide\n\n{RULE}\n".encode("utf-16"),
+    }
+    tools = write(tmp_path / "tools", {"notes.py": f"\n\n\n# {RULE}\n"})
+    found = validate(
+        tmp_path / "repo",
+        {"files": SOLVED | {"prompt.md": f"Do it.\n\n{RULE}\n"}, "prompt": ""},
+        files=files,
+        setup="mkdir build; cp AGENTS.md build/copy.html; cp AGENTS.md ~/cached.md",
+        sandbox={"mounts": [str(tools)]},
+    )
+    expected = [
+        "app.py:2",
+        "build/copy.html:3",
+        "docs/guide.md:3",
+        "prompt.md:3",
+        "~/cached.md:3",
+        f"{tools}/notes.py:4",
+    ]
+    assert places(found) == sorted(expected)
+    assert all('arm "without" removes: AGENTS.md:3' in warning for warning in found.warnings)
+
+
+def test_text_that_only_todays_instructions_have_is_looked_for_too(tmp_path):
+    arms = {"without": {}, "with": {"edits": [{"write": "AGENTS.md", "text": RULE}]}}
+    assert places(validate(tmp_path, files={"app.py": f"# {RULE}\n"}, arms=arms)) == ["app.py:1"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "said"),
+    [
+        ("Add a price, as ADR-7 says.", f'names {RECORD} ("ADR-7")'),
+        ("Add a price. Keep money in cents, and avoid floats.", "gives away the lesson"),
+    ],
+)
+def test_a_prompt_that_tells_too_much(tmp_path, prompt, said):
+    task = {"prompt": prompt, "lesson": "Keep money in cents, never in floats."}
+    found = validate(tmp_path, task, files=FILES | {RECORD: "# Cents\n"}, arms=WITHOUT_DOCS)
+    assert places(found) == ["task.toml:1"]
+    assert said in found.warnings[0]
+
+
+def test_a_solution_that_the_base_or_the_instructions_know(tmp_path):
+    code = "def round_to_cents(amount):\n    return int(amount * 100 + 0.5)\n"
+    task = {
+        "files": {
+            "solutions/reference.patch": SOLVED["solutions/reference.patch"] + new_file("money.py", code)
+        }
+    }
+    rules = "# Rules\n\nMoney lives in money.py.\n\nCall round_to_cents on prices.\n"
+    named = validate(tmp_path / "named", task, files=FILES | {"AGENTS.md": rules})
+    assert places(named) == ["AGENTS.md:3", "AGENTS.md:5"]
+    assert all("only the solution creates" in warning for warning in named.warnings)
+    held = validate(tmp_path / "held", task, files=FILES | {"old/prices.py": "import os\n" + code})
+    assert places(held) == ["old/prices.py:2"]
+
+
+@pytest.mark.parametrize(
+    ("install", "sandbox", "cause"),
+    [
+        ("echo {root}/src > $SITE/shop.pth", "bwrap", "an editable install in .venv points at {root}/src"),
+        ("echo {root}/src > $SITE/shop.pth", "process", "an editable install in .venv points at {root}/src"),
+        ("cp src/shop.py $SITE", "bwrap", "src/shop.py is installed as .venv/lib/"),
+        ("echo $PWD/src > $SITE/shop.pth", "bwrap", None),
+    ],
+)
+def test_checks_that_import_another_copy(tmp_path, install, sandbox, cause):
+    setup = "python3 -m venv --without-pip .venv; SITE=$(echo .venv/lib/*/site-packages); " + install
+    task = {
+        "files": {
+            "solutions/reference.patch": "--- a/src/shop.py\n+++ b/src/shop.py\n@@ -1 +1 @@\n-A = 1\n+A = 2\n"
+        },
+        "checks": [{"name": "feature", "run": "python3 -c 'import shop; assert shop.A == 2'"}],
+    }
+    keys = {"setup": setup.format(root=tmp_path), "sandbox": {"kind": sandbox}}
+    found = validate(tmp_path, task, files=FILES | {"src/shop.py": "A = 1\n"}, **keys)
+    assert found.valid == (cause is None)
+    assert cause is None or cause.format(root=tmp_path) in found.problems[0]
