@@ -15,7 +15,7 @@ from doclift.report.tables import Table
 from doclift.report.terminal import draw, line
 from doclift.studies.prune.outcome import HELD_OUT, PATCH_NAME, Pruning
 from doclift.studies.prune.subject import Subject
-from doclift.studies.prune.verdicts import RuleVerdict, Verdict
+from doclift.studies.prune.verdicts import NOTHING_BEARS, NOTHING_FOUND, RuleVerdict, Verdict
 
 # In the order of the report.
 MEANINGS: dict[Verdict, str] = {
@@ -25,8 +25,8 @@ MEANINGS: dict[Verdict, str] = {
     "followed-anyway": "the agent does this without being told",
     "ignored": "the agent mostly does not do this, even when told",
     "undelivered": "the agent is never sent it",
-    "not-detected": "no effect was found, which is no reason to delete it",
-    "untested": "nothing was learnt, which is no reason to delete it",
+    "not-detected": "no strong effect on the tasks that bear on it, which is no reason to delete it",
+    "untested": "nothing that ran bears on it, which is no reason to delete it",
 }
 
 
@@ -107,9 +107,7 @@ def prune_text(pruning: Pruning) -> Iterator[RenderableType]:
     for agent, (name, meaning) in ((agent, entry) for agent in agents for entry in MEANINGS.items()):
         if chosen := [v for v in pruning.verdicts if (v.agent, v.verdict) == (agent, name)]:
             title = f"{name}{f' ({agent})' * (len(agents) > 1)}: {meaning}"
-            yield draw(
-                Table(title, ["rule", "tokens a request", "text", "evidence"], list(map(_row, chosen)))
-            )
+            yield draw(Table(title, ["rule", "tokens", "text", "evidence"], list(map(_row, chosen))))
     yield f"\n{cost_words(pruning)}"
 
 
@@ -120,7 +118,7 @@ def _row(verdict: RuleVerdict) -> list[str]:
         verdict.rule.name,
         str(tokens),
         text if len(text) <= 60 else text[:57] + "...",
-        " ".join(details(verdict)),
+        " ".join(said for said in details(verdict) if said not in (NOTHING_BEARS, NOTHING_FOUND)),
     ]
 
 

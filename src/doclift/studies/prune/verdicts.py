@@ -19,6 +19,8 @@ from doclift.studies.prune.survey import ADHERENCE_SHARE
 Verdict = Literal[
     "keep", "harmful", "substitute", "followed-anyway", "ignored", "undelivered", "not-detected", "untested"
 ]
+NOTHING_BEARS = "No task or check bears on it."
+NOTHING_FOUND = "No strong effect on the tasks that bear on it. A weak one would be missed."
 FOLLOWED_ANYWAY_FROM = 0.8  # the lower bound of adherence without the file
 IGNORED_BELOW = 0.5  # the upper bound of adherence with it
 
@@ -137,12 +139,12 @@ class Weighing:
     def _without_a_find(self, rule: SubjectRule) -> RuleVerdict:
         bearing, found = {*rule.bearing, *rule.checks}, self._findings
         if not bearing:
-            return self._said(rule, "untested", "No task or check bears on it.")
+            return self._said(rule, "untested", NOTHING_BEARS)
         if searched := bearing.difference(found.unfinished, found.unresolved):
             return self._said(
                 rule,
                 "not-detected",
-                "No strong effect on the tasks that bear on it. A weak one would be missed.",
+                NOTHING_FOUND,
                 list(searched),
             )
         why = (
