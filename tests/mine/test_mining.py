@@ -63,7 +63,7 @@ def test_it_mixes_kinds_holds_some_out_and_gives_each_rejection_its_reason(tmp_p
     }
     mined = doclift_json("mine", write_experiment(tmp_path), "--test", QUICK)
     assert {task["commit"] for task in mined["tasks"]} == set(wanted)
-    assert [task["kind"] for task in mined["tasks"]] == ["fix", "feature", "refactor", "feature"]
+    assert [task["kind"] for task in mined["tasks"]] == ["fix", "refactor", "feature", "feature"]
     assert [task["holdout"] for task in mined["tasks"]] == [False, False, False, True]
     for id, reason in expected.items():
         assert reason in reasons(mined)[id]

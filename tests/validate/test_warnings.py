@@ -1,5 +1,5 @@
 import pytest
-from support.experiments import FILES, RULE, make_experiment
+from support.experiments import make_experiment
 from support.repos import write
 from support.solutions import SOLVED, new_file
 
@@ -7,12 +7,16 @@ from doclift.runner.bench import open_bench
 from doclift.spec.load import load_experiment
 from doclift.studies.validate import validate_task
 
+RULE = "Always say which fruit is in season before you finish."
+FILES = {"AGENTS.md": f"# Rules\n\n- {RULE}\n", "app.py": "PRICE = 1\n"}
 RECORD = "docs/adr/0007-use-cents.md"
 WITHOUT_DOCS = {"without": {"edits": [{"remove": "@docs"}]}, "with": {}}
 
 
-def validate(root, task=None, **keys):
-    experiment = load_experiment(make_experiment(root, tasks={"a": {"files": SOLVED} | (task or {})}, **keys))
+def validate(root, task=None, files=FILES, **keys):
+    experiment = load_experiment(
+        make_experiment(root, files=files, tasks={"a": {"files": SOLVED} | (task or {})}, **keys)
+    )
     with open_bench(experiment) as bench:
         return validate_task(bench, experiment.tasks["a"])
 
@@ -27,7 +31,7 @@ def test_a_clean_task_has_no_warning(tmp_path):
 
 
 def test_a_removed_rule_is_found_wherever_it_survives(tmp_path):
-    wrapped = RULE.replace(" into ", "\n# into ")
+    wrapped = RULE.replace(" is ", "\n# is ")
     files = FILES | {
         "app.py": f"PRICE = 1\n# {wrapped}\n",
         "docs/guide.md": f"# Guide\n\n{RULE}\n".encode("utf-16"),

@@ -38,6 +38,12 @@ class Change:
             or not self._secrets.isdisjoint(words_of(text))
         )
 
+    def added_among(self, tests: list[str]) -> list[str]:
+        """A file that cannot load on the base fails its old tests too, which say nothing of the change."""
+        return [
+            test for test in tests if re.split(r"::| > ", test.partition("[")[0])[-1] in self._tested
+        ] or tests
+
     def interface(self) -> Iterator[str]:
         """The new names that the tests use. Nobody could guess them."""
         tests = _STRING.sub('""', self._tested)
@@ -47,7 +53,11 @@ class Change:
             yield f"`{name}{parameters}`" + f" in `{path}`" * is_imported
         named = words_of(" ".join(symbol.name + symbol.parameters for symbol in used))
         # A word that the code has only after a dot is a library's.
-        own = set(re.findall(r"(?:(?<=self\.)|(?<=this\.)|(?<![\w.]))\w+", _COMMENT.sub("", self._added)))
+        own = set(
+            re.findall(
+                r"(?:(?<=self\.)|(?<=this\.)|(?<![\w.]))\w+", _STRING.sub("", _COMMENT.sub("", self._added))
+            )
+        )
         yield from (f"`{word}`" for word in sorted(self._new_words & own - named) if _is_option(word, tests))
         flags = set(_FLAG.findall(self._added)) & set(_FLAG.findall(self._tested))
         yield from (f"`{flag}`" for flag in sorted(flags) if flag not in self._old)

@@ -1,5 +1,6 @@
 """Running a commit's tests before and after it, to find those that it makes pass."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -37,11 +38,12 @@ class Flips:
 
 class _Outcome(NamedTuple):
     passed: list[str]
+    unloaded: list[str]  # test files
     done: Finished
 
     @property
     def output(self) -> str:
-        return decode(self.done.stdout + self.done.stderr)
+        return re.sub(r"\x1b\[[\d;]*m", "", decode(self.done.stdout + self.done.stderr))
 
 
 def find_flips(room: CheckRoom, snapshot: Snapshot, command: str, hidden: Changes, solved: Changes) -> Flips:
@@ -66,6 +68,9 @@ def _require_passes(outcome: _Outcome) -> None:
         raise Unusable(f"its tests take more than {_SECONDS} seconds", outcome.output)
     if outcome.done.status in CANNOT_START:
         raise Unusable("its tests cannot start", outcome.output, broken=True)
+    if outcome.unloaded:
+        detail = f"{outcome.output}\nNot loaded: {', '.join(outcome.unloaded)}"
+        raise Unusable("a test file fails to load on the commit itself", detail, broken=not outcome.passed)
     if not outcome.passed:
         raise Unusable("its tests do not pass on the commit itself", outcome.output, broken=True)
 
@@ -76,12 +81,19 @@ def _run(room: CheckRoom, snapshot: Snapshot, command: str, changes: Changes, se
     if done.how == "service-failed":
         raise Unusable("a service did not get ready", decode(done.stderr), broken=True)
     if "{junit}" not in command:
-        return _Outcome([WHOLE_COMMAND] * (done.status == 0), done)
+        return _Outcome([WHOLE_COMMAND] * (done.status == 0), [], done)
     modules = {
         path[:-3].replace("/", "."): path for path in changes if is_named_test(path) and path.endswith(".py")
     }
     results = statuses(cases, [_name(case, modules) for case in cases])
-    return _Outcome([test for test, status in results.items() if status == "passed"], done)
+    # Runners report a file that does not load as one failed test of its name.
+    failed = (
+        modules.get(case.name, case.name.removeprefix(f"{box.workspace}/"))
+        for case in cases
+        if case.status == "failed"
+    )
+    unloaded = [name for name in failed if any(f"/{path}".endswith(f"/{name}") for path in changes)]
+    return _Outcome([test for test, status in results.items() if status == "passed"], unloaded, done)
 
 
 def _name(case: Case, modules: dict[str, str]) -> str:

@@ -17,7 +17,8 @@ _NOISE = re.compile(
 )
 _NUMBER = r"(?:#|\bissue ?#?|\bpr ?#?|\bGH-)\d+"
 _REFERENCE = re.compile(
-    rf" *\([^()]*(?:{_NUMBER}|GHSA-)[^()]*\)| *\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|see|refs?):? *{_NUMBER}\.?",
+    rf" *\([^()]*(?:{_NUMBER}|GHSA-)[^()]*\)"
+    rf"| *\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|see|refs?):? *{_NUMBER}\.?",
     re.I,
 )
 _SOLUTION_HEADING = re.compile(
@@ -42,7 +43,8 @@ _NO_VERB = (
 _HOW = re.compile(
     r"(?:[-*]|\d+\.) "  # a list in a message is one of edits
     rf"|{_LEAD}(?:(?:{_EDITING})(?:e|e?s|e?d)?|{_DOING}) "
-    rf"|{_LEAD}(?!(?:{_NO_VERB}) )[a-z-]+ (?:the|an?|only|all|each|every|both|them|it|on the) "  # an imperative
+    # Any other imperative:
+    rf"|{_LEAD}(?!(?:{_NO_VERB}) )[a-z-]+ (?:the|an?|only|all|each|every|both|them|it|on the) "
     r"|.*\b(?:the fix|this (?:fix|patch|change|commit|PR)|to fix (?:this|it)|the solution|root cause"
     r"|(?:fix|solv)\w* (?:this |it )?by|instead\.$|(?:regression|unit) tests?)",
     re.I | re.S,
@@ -58,7 +60,11 @@ def draft_prompt(text: str, change: Change, failing: list[str], *, is_issue: boo
     paragraphs = [_title(title, change), *_paragraphs(body, change, is_issue=is_issue)]
     # A merge's message repeats the title in those of its commits.
     kept = [paragraphs[0], *(p for p in paragraphs[1:] if p and _title(p, change) != paragraphs[0])]
-    cases = [] if len(" ".join(kept[1:])) > _THIN else [c for c in map(_case, failing) if c]
+    if kept[-1].endswith(":"):  # what it announced was left out
+        kept[-1] = kept[-1][:-1] + "."
+    cases = (
+        [] if len(" ".join(kept[1:])) > _THIN else [c for c in map(_case, change.added_among(failing)) if c]
+    )
     listed = {"Cases to cover:": cases, "Use these new names:": list(change.interface())}
     for heading, items in listed.items():
         if shown := list(dict.fromkeys(items))[:_MOST_LISTED]:

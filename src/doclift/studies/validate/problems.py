@@ -1,5 +1,6 @@
 """Why a task is not valid: one sentence for the cause, one for the mend, then what the check printed."""
 
+import re
 from collections.abc import Iterator, Sequence
 from posixpath import basename
 
@@ -12,6 +13,7 @@ from doclift.studies.validate.solutions import NOTHING, Solution
 from doclift.studies.validate.symbols import text_of
 
 _LINES_QUOTED = 8
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def unusable_solutions(evidence: Evidence) -> Iterator[str]:
@@ -173,5 +175,5 @@ def _named(results: Sequence[CheckResult]) -> str:
 
 def _quoted(output: str) -> str:
     """The first line says why a check failed, and test runners sum up at the end."""
-    lines = [line.rstrip()[:200] for line in output.splitlines() if line.strip()]
+    lines = [line.rstrip()[:200] for line in _COLOUR.sub("", output).splitlines() if line.strip()]
     return "".join(f"\n| {line}" for line in lines[:1] + lines[1:][1 - _LINES_QUOTED :])
