@@ -53,14 +53,14 @@ def question(tree: Tree, path: str) -> tuple[str, dict[str, Any]]:
     fields = {
         "id": {"const": id},
         "files": {"type": "array", "items": _TEXT},
-        "contradictions": {"type": "array", "items": _object(_CONTRADICTION)},
+        "contradictions": {"type": "array", "items": object_of(_CONTRADICTION)},
         "summary": _TEXT,
         "verdict": {"enum": ["match", "mismatch", "inconclusive"]},
     }
-    return _PROMPT.format(id=id, page=quote(path, numbered, id)), _object(fields)
+    return _PROMPT.format(id=id, page=quote(path, numbered, id)), object_of(fields)
 
 
-def _object(fields: dict[str, Any]) -> dict[str, Any]:
+def object_of(fields: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": fields, "required": list(fields)}
 
 

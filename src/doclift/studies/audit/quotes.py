@@ -17,7 +17,7 @@ _TEST_OR_TYPES = re.compile(
 _TEXT_THAT_RUNS = re.compile(r"CMakeLists\.txt|(?:requirements|constraints).*\.txt")
 
 
-class _Unverified(Exception):
+class Unverified(Exception):
     pass
 
 
@@ -42,32 +42,32 @@ def find_file(tree: Tree, written: str) -> str | None:
 def verified(tree: Tree, claim: Contradiction) -> Contradiction:
     """With the quotes' true places, or with the `problem` that they have."""
     try:
-        page = _located(claim.page, lines_of(tree, claim.page.file), "")
+        page = located(claim.page, lines_of(tree, claim.page.file), "")
         return claim.model_copy(update={"page": page, "code": _code(tree, claim.code)})
-    except _Unverified as problem:
+    except Unverified as problem:
         return claim.model_copy(update={"problem": str(problem)})
 
 
 def _code(tree: Tree, cited: Quote) -> Quote:
     if not (path := find_file(tree, cited.file)):
-        raise _Unverified(f"there is no file {cited.file}")
+        raise Unverified(f"there is no file {cited.file}")
     if not is_evidence(path):
-        raise _Unverified(f"{path} holds docs, tests or types, which are no evidence")
+        raise Unverified(f"{path} holds docs, tests or types, which are no evidence")
     lines = lines_of(tree, path)
-    return _located(cited.model_copy(update={"file": path}), lines, _comments_only(path, "\n".join(lines)))
+    return located(cited.model_copy(update={"file": path}), lines, _comments_only(path, "\n".join(lines)))
 
 
-def _located(cited: Quote, lines: list[str], comments: str) -> Quote:
+def located(cited: Quote, lines: list[str], comments: str) -> Quote:
     """Models miscount lines and rewrap text, so white space is ignored and the nearest place is taken."""
     wanted = _dense(cited.text)
     if len(wanted) < _SHORTEST and not (re.search(r"\w", wanted) and wanted in map(_dense, lines)):
-        raise _Unverified(f"the quote from {cited.file} is too short to verify")
+        raise Unverified(f"the quote from {cited.file} is too short to verify")
     places = list(_places(wanted, lines))
     if not places:
-        raise _Unverified(f"the quote is not in {cited.file}")
+        raise Unverified(f"the quote is not in {cited.file}")
     in_code = [line for line, start in places if comments[start : start + len(wanted)] != wanted]
     if not in_code:
-        raise _Unverified(f"the quote from {cited.file} is a comment, which is no evidence")
+        raise Unverified(f"the quote from {cited.file} is a comment, which is no evidence")
     return cited.model_copy(update={"line": min(in_code, key=lambda line: abs(line - cited.line))})
 
 
