@@ -1,6 +1,8 @@
 """An experiment made ready on this machine: its snapshots and its agents."""
 
 import os
+import shutil
+import sys
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -154,21 +156,27 @@ class Bench:
 
     def mcp_servers(self, arm: str) -> list[McpServer]:
         return [
-            self._mcp_server(name, spec, f"arms.{arm}.mcp.{name}")
+            self.mcp_server(name, spec, f"arms.{arm}.mcp.{name}")
             for name, spec in self.spec.arms[arm].mcp.items()
         ]
 
-    def _mcp_server(self, name: str, spec: McpSpec, key: str) -> McpServer:
+    def mcp_server(self, name: str, spec: McpSpec, key: str) -> McpServer:
         values = self._host_variables([*spec.pass_env, *spec.headers_env.values()], key)
         return McpServer(
             name,
-            [self.experiment.on_host(word) for word in spec.command or ()],
+            self.host_command(spec.command or ()),
             spec.env | {variable: values[variable] for variable in spec.pass_env},
             url=spec.url,
             headers={header: values[variable] for header, variable in spec.headers_env.items()},
             tools=spec.tools,
             hide=spec.hide,
         )
+
+    def host_command(self, written: Sequence[str]) -> list[str]:
+        """`doclift` is this one if PATH has none, as when its environment is not activated."""
+        words = [self.experiment.on_host(word) for word in written]
+        is_ours = words[:1] == ["doclift"] and not shutil.which("doclift")
+        return [sys.executable, "-P", "-m", *words] if is_ours else words
 
     def _host_variables(self, names: Sequence[str], key: str) -> dict[str, str]:
         if missing := [name for name in names if name not in os.environ]:
