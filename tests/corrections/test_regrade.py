@@ -107,6 +107,7 @@ def test_a_new_judge_is_blind_and_its_rubbish_blocks_until_the_regrade_is_resume
     assert not any("zebra" in request.text for request in model.requests)
 
 
+@pytest.mark.long
 def test_a_regrade_that_is_killed_mixes_no_grades_and_resumes(judged_later):
     folder, model = judged_later
     sound = model.script

@@ -50,7 +50,8 @@ def _pinned(run: Run, task: Task) -> Task:
         raise InputError(
             f'none decides the run\'s outcome, "{outcome}"', "Restore one.", file=task.path, key="checks"
         )
-    return replace(task, commit=task.repo.commit(planned.commit))
+    spec = task.spec.model_copy(update={"tags": planned.spec.tags})
+    return replace(task, spec=spec, commit=task.repo.commit(planned.commit))
 
 
 def checks_digest(experiment: Experiment) -> str:
