@@ -11,7 +11,7 @@ from doclift.errors import InputError
 from doclift.files import write_atomically
 from doclift.records.run import Run
 from doclift.report.formats import ComparisonReport
-from doclift.report.kinds import KINDS, Kind, kind_of, write_page
+from doclift.report.kinds import COMPARISON, Kind, kind_of, write_page
 from doclift.studies.analysis import Analysis, analyse_run
 from doclift.studies.gate.conditions import Condition, rule_on
 from doclift.studies.scorecard import analyse_scorecard
@@ -68,7 +68,7 @@ def report(
         (junit, made.junit),
     ):
         _write(target, render)
-    _print(KINDS["compare"], made, as_json)
+    _print(COMPARISON, made, as_json)
     if conditions:
         exit_unless_passed(made)
 
@@ -117,7 +117,7 @@ def print_analysis(
     """For a command that has changed a run. It also brings the page in the run folder up to date."""
     assert analysis.run
     made = ComparisonReport(analysis, analysis.run.path.resolve().name, list(rule_on(analysis, conditions)))
-    _print(KINDS["compare"], made, as_json)
+    _print(COMPARISON, made, as_json)
     leave_page(analysis.run, made)
     _write(junit, made.junit)
     return made

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from doclift.cli.app import INCOMPLETE, new_app
+from doclift.cli.cluster import Ray, executor
 from doclift.cli.gate import FailOn, Junit, conditions_of, exit_unless_passed
 from doclift.cli.options import DEFAULT_JOBS, ExperimentPath, Holdout, Jobs, Out, Wait, Yes
 from doclift.cli.output import JsonFlag, err, show, show_all, show_json, tell
@@ -44,6 +45,7 @@ def run(
         bool, typer.Option("--retry-blocked", help="Try blocked trials again, on the record.")
     ] = False,
     wait: Wait = False,
+    ray: Ray = None,
     against: Annotated[
         str | None,
         typer.Option(metavar="REV", help="Compare the work tree's instructions with those at REV."),
@@ -75,10 +77,11 @@ def run(
             amend=subject.amend,
         )
         show_all(plan_text(sitting.plan, forecast(sitting.plan, sitting.earlier)), err)
+        execute = stack.enter_context(executor(ray, bench))
         if sitting.spends:
             sitting.preflight()
             confirm(yes)
-        with sitting.open() as (trials, scheduler):
+        with sitting.open(execute) as (trials, scheduler):
             tell(f"{'Resuming' if sitting.earlier else 'Running in'} {trials.run.path}")
             halt = drive(trials, scheduler, jobs, wait=wait)
     analysis = analyse_run(trials.run)

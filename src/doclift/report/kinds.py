@@ -9,11 +9,8 @@ from rich.console import RenderableType
 from doclift.errors import InputError
 from doclift.files import write_atomically
 from doclift.records.run import Run
-from doclift.report.audit import audit_json, audit_text
 from doclift.report.formats import ComparisonReport
-from doclift.report.html.studies import audit_page
 from doclift.studies.analysis import analyse_run
-from doclift.studies.audit import read_audit
 
 PAGE = "report.html"
 
@@ -29,17 +26,34 @@ def _read_comparison(run: Run) -> ComparisonReport:
     return ComparisonReport(analyse_run(run), run.path.resolve().name)
 
 
-KINDS = {
-    "compare": Kind(_read_comparison, ComparisonReport.text, ComparisonReport.json, ComparisonReport.html),
-    "audit": Kind(read_audit, audit_text, audit_json, audit_page),
-}
+COMPARISON = Kind(_read_comparison, ComparisonReport.text, ComparisonReport.json, ComparisonReport.html)
+
+
+def _pruning() -> Kind:
+    from doclift.report.html.prune import prune_page
+    from doclift.report.prune import prune_json, prune_text
+    from doclift.studies.prune.outcome import read_pruning
+
+    return Kind(read_pruning, prune_text, prune_json, prune_page)
+
+
+def _audit() -> Kind:
+    from doclift.report.audit import audit_json, audit_text
+    from doclift.report.html.audit import audit_page
+    from doclift.studies.audit import read_audit
+
+    return Kind(read_audit, audit_text, audit_json, audit_page)
+
+
+# By `plan.kind`. Each study is imported only when used: they bring in the whole runner.
+KINDS = {"compare": lambda: COMPARISON, "prune": _pruning, "audit": _audit}
 
 
 def kind_of(run: Run) -> Kind:
     if run.plan.kind not in KINDS:
         mend = f"`report` reads runs of these kinds: {', '.join(KINDS)}."
         raise InputError(f'is a run of the kind "{run.plan.kind}", which has no report', mend, file=run.path)
-    return KINDS[run.plan.kind]
+    return KINDS[run.plan.kind]()
 
 
 def write_page(run: Run, found: object = None) -> Path:

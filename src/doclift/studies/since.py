@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from doclift.records.plan import Plan
-from doclift.runner.inputs import changed_inputs
 from doclift.studies.analysis import Analysis
 from doclift.studies.comparison import Comparison
 
@@ -42,7 +41,8 @@ def since(old: Analysis, new: Analysis) -> Since:
 
 
 def _differing(what: str, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Change]:
-    return (Change(what, name, old.get(name), new.get(name)) for name in changed_inputs(old, new))
+    every = (Change(what, name, old.get(name), new.get(name)) for name in sorted({*old, *new}))
+    return (change for change in every if change.old != change.new)
 
 
 def _agent_facts(analysis: Analysis, fact: str) -> dict[str, str]:

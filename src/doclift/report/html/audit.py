@@ -1,4 +1,4 @@
-"""The pages of the studies that compare no arms."""
+"""The page of an audit."""
 
 from typing import get_args
 
