@@ -78,7 +78,8 @@ class Bench:
 
     def base(self, repo: Repo, commit: str, setup: str | None = None) -> Base:
         env = self._host_variables(self.spec.setup_env, "setup_env") if setup else {}
-        recipe = Recipe(repo, commit, PrivatePaths.of(self.experiment, repo), setup, env, self.spec.history)
+        private = PrivatePaths.of(self.experiment, repo)
+        recipe = Recipe(repo, commit, private, setup, env, self.spec.history, self.rig.cancelled.is_set)
         notice = f"Setting up {commit[:12]}: {textwrap.shorten(setup, 80)}" if setup else None
         return self.rig.store.base(recipe, self.rig.sandbox, lambda: self.say(notice) if notice else None)
 

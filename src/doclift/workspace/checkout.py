@@ -1,7 +1,7 @@
 """Building a base: checking a commit out and running setup on it."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -27,6 +27,7 @@ class Recipe:
     setup: str | None = None
     setup_env: Mapping[str, str] = field(default_factory=dict, repr=False)
     history: bool = False
+    cancelled: Callable[[], bool] = bool
 
 
 def build_base(folder: Path, recipe: Recipe, sandbox: Sandbox) -> None:
@@ -76,7 +77,10 @@ def _set_up(base: Base, recipe: Recipe, sandbox: Sandbox) -> Base:
     write_own_part(base.files / ".git", base, {}, ())
     hand_over(base.files / ".git", sandbox.owner)
     with sandbox.open_for_setup(base.files, base.home) as box:
-        done = box.run(Command(["sh", "-ec", recipe.setup or ""], _SETUP_SECONDS, recipe.setup_env))
+        argv = ["sh", "-ec", recipe.setup or ""]
+        done = box.run(
+            Command(argv, _SETUP_SECONDS, recipe.setup_env, should_stop=lambda _: recipe.cancelled())
+        )
         built_at, home_built_at = box.workspace, box.home
     remove_tree(base.files / ".git")
     if done.status != 0:
