@@ -25,7 +25,7 @@ def mine(
             metavar="CMD", help="Runs a commit's test files, {tests}, and writes a report to {junit}."
         ),
     ] = None,
-    count: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="How many tasks to add.")] = 8,
+    count: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="How many tasks to add.")] = 6,
     jobs: Annotated[
         int, typer.Option("--jobs", "-j", min=1, max=512, metavar="N", help="Commits at a time.")
     ] = DEFAULT_JOBS,

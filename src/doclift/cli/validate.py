@@ -8,7 +8,6 @@ from doclift.cli.output import FINDINGS, JsonFlag, out, show_json, tell
 from doclift.errors import InputError, suggest
 from doclift.report.validation import validation_json, validation_text
 from doclift.runner.bench import open_bench
-from doclift.runner.planning import check_arms
 from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
 from doclift.studies.validate import validate_tasks
 
@@ -34,8 +33,6 @@ def validate(
     chosen = [experiment.tasks[name] for name in dict.fromkeys(task or experiment.tasks)]
     with open_bench(experiment, tell) as bench:
         validations = validate_tasks(bench, chosen, jobs)
-        if not task:
-            check_arms(bench, chosen)
     if as_json:
         show_json(validation_json(validations))
     else:

@@ -1,4 +1,4 @@
-"""The brief as Markdown, JSON and a blank scorecard, and what `init` says of its work."""
+"""The brief as Markdown, HTML, JSON and a blank scorecard, and what `init` says of its work."""
 
 import csv
 import io
@@ -6,13 +6,15 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
 from doclift.instructions import AGENTS
+from doclift.report.html.page import render
 from doclift.report.inventory import inventory_json
 from doclift.report.safe_text import markdown_text, printable
+from doclift.report.table import Table
 from doclift.spec.load import DEFAULT_EXPERIMENT
 from doclift.studies.init.brief import Brief
 from doclift.studies.init.start import EXPERIMENT, Start
@@ -26,6 +28,7 @@ def brief_files(brief: Brief) -> dict[str, str]:
     csv.writer(scorecard, lineterminator="\n").writerows([brief.scorecard.columns, *brief.scorecard.rows])
     return {
         "brief.md": brief_markdown(brief),
+        "brief.html": render("brief.html", brief=brief, sections=_sections(brief)),
         "brief.json": json.dumps(brief_json(brief), indent=2) + "\n",
         "scorecard.csv": scorecard.getvalue(),
     }
@@ -41,36 +44,37 @@ def brief_markdown(brief: Brief) -> str:
         f"At commit `{brief.commit[:12]}`. The instructions have the fingerprint `{brief.fingerprint}`: "
         "results hold for that text alone.",
     ]
-    return (
-        "\n\n".join([*opening, *_inventory(brief), *_candidates(brief), *_scorecard(brief), *_texts(brief)])
-        + "\n"
-    )
+    sections = [
+        text
+        for note, table in _sections(brief)
+        for text in (f"## {table.title}", note, _table(table))
+        if text
+    ]
+    return "\n\n".join([*opening, *sections, *_texts(brief)]) + "\n"
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *([markdown_text(cell) for cell in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+def _table(table: Table) -> str:
+    lines = [table.header, ["---"] * len(table.header), *(map(markdown_text, row) for row in table.rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines) if table.rows else ""
 
 
-def _inventory(brief: Brief) -> Iterator[str]:
-    yield "## Inventory"
-    if not brief.inventory.files:
-        yield "There are no instruction files."
-        return
+def _sections(brief: Brief) -> list[tuple[str, Table]]:
+    """Each table, with the note above it."""
+    return [_inventory(brief), _candidates(brief), _scorecard(brief)]
+
+
+def _inventory(brief: Brief) -> tuple[str, Table]:
     rows = [
         [entry.path, f"{entry.bytes:,}", f"{entry.tokens:,}", *(entry.loads[agent].when for agent in AGENTS)]
         for entry in brief.inventory.files
     ]
-    yield "When each agent loads each file: at the start, later or never."
-    yield _table(["File", "Bytes", "About tokens", *AGENTS], rows)
+    note = "When each agent loads each file: at the start, later or never."
+    table = Table("Inventory", ["File", "Bytes", "About tokens", *AGENTS], rows)
+    return note if rows else "There are no instruction files.", table
 
 
-def _candidates(brief: Brief) -> Iterator[str]:
-    yield "## Candidate changes"
-    if not brief.candidates:
-        yield "No recent commit is a small change to code."
-        return
-    yield "Check out a parent, ask the agent for the change, and judge its work by the commit's tests."
+def _candidates(brief: Brief) -> tuple[str, Table]:
+    header = ["Change", "Kind", "Date", "Commit", "Parent", "Lines of code", "Test files"]
     rows = [
         [
             c.subject,
@@ -83,17 +87,20 @@ def _candidates(brief: Brief) -> Iterator[str]:
         ]
         for c in brief.candidates
     ]
-    yield _table(["Change", "Kind", "Date", "Commit", "Parent", "Lines of code", "Test files"], rows)
+    note = "Check out a parent, ask the agent for the change, and judge its work by the commit's tests."
+    return note if rows else "No recent commit is a small change to code.", Table(
+        "Candidate changes", header, rows
+    )
 
 
-def _scorecard(brief: Brief) -> Iterator[str]:
-    yield "## Scorecard"
-    yield (
+def _scorecard(brief: Brief) -> tuple[str, Table]:
+    note = (
         "To run trials yourself, fill in a row of `scorecard.csv` for each, with `passed` as 1 or 0. "
         f"Then `doclift report scorecard.csv --control {brief.arms[0]}` gives the verdict."
     )
     shown = [brief.scorecard.columns.index(column) for column in _COLUMNS_SHOWN]
-    yield _table(_COLUMNS_SHOWN, ([row[position] for position in shown] for row in brief.scorecard.rows))
+    rows = [[row[position] for position in shown] for row in brief.scorecard.rows]
+    return note, Table("Scorecard", list(_COLUMNS_SHOWN), rows)
 
 
 def _texts(brief: Brief) -> Iterator[str]:

@@ -19,7 +19,8 @@ class Issue(NamedTuple):
 
 def linked_issue(repo: Repo, message: str) -> Issue | None:
     """A pull request describes its solution, so it only leads on to the issue that it closes."""
-    waiting, asked = [*_CLOSES.findall(message), *_ANY.findall(message)], set()
+    waiting = [*_CLOSES.findall(message), *_ANY.findall(message)]
+    asked: set[str] = set()
     while waiting and len(asked) < _MOST_ASKED:
         if (number := waiting.pop(0)) in asked:
             continue

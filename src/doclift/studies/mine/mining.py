@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from doclift.errors import InputError
+from doclift.files import decode
 from doclift.git import Repo
 from doclift.runner.bench import Bench
 from doclift.studies.mine.candidates import Rejection, mixed, why_impossible, why_unsuitable
@@ -65,7 +66,7 @@ def _sift(bench: Bench, repo: Repo, revisions: Sequence[str], mined: Mined) -> l
             "is a shallow clone, without the commits that tasks start from", DEEPEN, file=repo.root
         )
     tasks = bench.experiment.tasks.values()
-    existing = "".join(task.files["task.toml"].data.decode(errors="replace")[:200] for task in tasks)
+    existing = "".join(decode(task.files["task.toml"].data)[:200] for task in tasks)
     candidates = []
     for commit in commits:
         if commit.id in existing or (mined.folder / commit.task_name).exists():

@@ -14,7 +14,7 @@ from doclift.studies.mine.flips import Flips, Unusable, find_flips
 from doclift.studies.mine.history import Commit
 from doclift.studies.mine.issues import linked_issue
 from doclift.studies.mine.prompt import draft_prompt
-from doclift.studies.mine.roles import is_lock, is_named_test, role_of
+from doclift.studies.mine.roles import is_code, is_lock, is_named_test, role_of
 from doclift.studies.mine.stacks import Suite, detect_stacks, find_suites, setup_script
 from doclift.studies.mine.writing import MinedTask
 from doclift.workspace.layers import overlaid
@@ -66,7 +66,7 @@ class Prover:
 
     def _suites(self, parent: CommitTree, tests: list[str], changes: Changes) -> list[Suite]:
         if self.test_command:
-            runnable = list(filter(is_named_test, tests)) or tests
+            runnable = list(filter(is_named_test, tests)) or list(filter(is_code, tests)) or tests
             return [Suite(self.test_command.replace("{tests}", shlex.join(runnable)))]
         if suites := find_suites(parent, tests, changes):
             return suites

@@ -22,6 +22,10 @@ _CODE = re.compile(
 _BESIDE_THE_PRODUCT = re.compile(r"(?:docs?|examples?|bench(?:es|marks?)?|\.github)/")
 
 
+def is_code(path: str) -> bool:
+    return bool(_CODE.search(path))
+
+
 def is_lock(path: str) -> bool:
     return bool(_LOCK.search(path))
 
@@ -35,7 +39,7 @@ def role_of(path: str) -> Role:
         return "dependency"
     if path.endswith(PROSE) or _BESIDE_THE_PRODUCT.match(path) or re.fullmatch("[A-Z]+", path):
         return "docs"
-    return "code" if _CODE.search(path) else "other"
+    return "code" if is_code(path) else "other"
 
 
 def is_named_test(path: str) -> bool:

@@ -10,7 +10,7 @@ from doclift.instructions import instruction_files
 from doclift.instructions.kinds import PROSE, is_readme
 from doclift.runner.witness import texts
 from doclift.studies.validate.evidence import Evidence
-from doclift.studies.validate.symbols import added_lines, looks_like_code, new_symbols, words_of
+from doclift.studies.validate.symbols import added_lines, looks_like_code, new_symbols, text_of, words_of
 
 _TELLING_LINE = 12  # characters; shorter lines of code meet by chance
 _TELLING_TEXT = 24
@@ -36,7 +36,7 @@ def giveaways(evidence: Evidence) -> Iterator[str]:
 def prompt_place(evidence: Evidence, words: str) -> str:
     """The file and line of the task at which the prompt has these words."""
     name = "prompt.md" if "prompt.md" in evidence.task.files else "task.toml"
-    text = evidence.task.files[name].data.decode(errors="replace").lower()
+    text = text_of(evidence.task.files[name]).lower()
     start = text.find("prompt") if name == "task.toml" else 0
     return f"{name}:{_line_at(text, max(text.find(words.lower(), start), start))}"
 

@@ -59,9 +59,9 @@ def _find(evidence: Evidence, snapshot: Snapshot, removed: RemovedText) -> _Plac
     if leaks := removed.in_text(evidence.task.spec.prompt):
         line = evidence.task.spec.prompt.split("\n")[(leaks[0].found_at or 1) - 1]
         places[f"{prompt_place(evidence, line)}: the prompt"] = leaks
-    for path, text in texts(snapshot.tree, snapshot.tree.paths).items():
+    for name, text in texts(snapshot.tree, snapshot.tree.paths).items():
         if _may_hold(text, phrases) and (leaks := removed.in_text(text)):
-            places[f"{path}:{leaks[0].found_at}"] = leaks
+            places[f"{name}:{leaks[0].found_at}"] = leaks
     for shown, path, what in _beside_the_repository(evidence, snapshot, phrases):
         # Short lines such as "Run the tests first" stand in many packages by chance.
         leaks = removed.in_text(_read(path))

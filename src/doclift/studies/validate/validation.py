@@ -7,6 +7,7 @@ from doclift.files import write_atomically
 from doclift.grading.grade import Ask
 from doclift.runner.bench import Bench
 from doclift.runner.inputs import validation_mark
+from doclift.runner.planning import check_arms
 from doclift.spec.load import Task
 from doclift.studies.parallel import in_parallel
 from doclift.studies.validate.evidence import Evidence
@@ -27,6 +28,11 @@ class Validation:
 
 
 def validate_tasks(bench: Bench, tasks: Sequence[Task], jobs: int) -> list[Validation]:
+    """Given all of the experiment's tasks, it first refuses arms that could show nothing."""
+    in_parallel(bench, lambda task: bench.snapshot(task, None), tasks, jobs)
+    if len(tasks) == len(bench.experiment.tasks):
+        check_arms(bench, list(tasks))
+
     def validate(task: Task) -> Validation:
         validation = validate_task(bench, task, jobs=max(jobs // len(tasks), 1))
         bench.say(f"Checked {task.name}")
