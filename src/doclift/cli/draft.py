@@ -1,0 +1,60 @@
+from typing import Annotated
+
+import typer
+
+from doclift.cli.app import new_app
+from doclift.cli.asking import open_inquiry
+from doclift.cli.lesson_commands import Agent, ExperimentOption, LessonsPath, announce, conclude
+from doclift.cli.options import DEFAULT_JOBS, Jobs, Out, Yes
+from doclift.cli.output import FINDINGS, JsonFlag, tell
+from doclift.errors import InputError
+from doclift.runner.bench import open_bench
+from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
+from doclift.studies.draft.candidates import read_drafting, rules_as_lessons
+from doclift.studies.draft.drafter import Drafter, drafted_experiment
+from doclift.studies.lessons.file import load_lessons
+
+app = new_app()
+
+
+@app.command()
+def draft(
+    path: LessonsPath = None,
+    file: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="Draft from the rules of this file, named from the root."),
+    ] = None,
+    count: Annotated[int, typer.Option(min=1, metavar="N", help="Stop at so many valid tasks.")] = 10,
+    name: Annotated[
+        str,
+        typer.Option("--name", metavar="NAME", help="Write NAME.toml and NAME/ beside the experiment file."),
+    ] = "drafted",
+    experiment: ExperimentOption = DEFAULT_EXPERIMENT,
+    agent: Agent = None,
+    out: Out = None,
+    jobs: Jobs = DEFAULT_JOBS,
+    yes: Yes = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Have an agent write tasks from lessons or rules, and keep the valid ones. Exits with 1 if none is."""
+    if path and file:
+        raise InputError("LESSONS and --file cannot be combined", "Use one of them.")
+    loaded = load_experiment(experiment, need_tasks=False)
+    lessons = rules_as_lessons(loaded, file) if file else load_lessons(path, loaded)
+    target = drafted_experiment(loaded, name)
+    private = [*(repo.root for repo in lessons.repos.values()), target.host_path(target.spec.tasks)]
+    with open_bench(loaded, tell, [*private, *filter(None, [out])]) as bench:
+        drafter = Drafter(bench, target, lessons, agent, count, file)
+        plan = drafter.draft()
+        candidates = f"the {len(drafter.lessons)} in {lessons.path}"
+        announce(
+            bench,
+            f"{drafter.agent} will write up to {count} tasks for {candidates}, in up to 3 questions each",
+        )
+        with open_inquiry(bench, plan, out, jobs=jobs, yes=yes, noun="candidates") as inquiry:
+            drafter.carry_out(inquiry)
+    found = read_drafting(inquiry.run)
+    kept = len(found.with_outcome("kept"))
+    conclude(inquiry, found, len(found.with_outcome("blocked")) if kept < count else 0, as_json)
+    if not kept and not found.with_outcome("already-a-task"):
+        raise typer.Exit(FINDINGS)

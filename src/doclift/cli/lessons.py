@@ -1,0 +1,109 @@
+"""doclift lessons"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from doclift.cli.app import new_app
+from doclift.cli.asking import open_inquiry
+from doclift.cli.lesson_commands import Agent, ExperimentOption, LessonsPath, announce, conclude
+from doclift.cli.options import DEFAULT_JOBS, Jobs, Out, Yes
+from doclift.cli.output import JsonFlag, tell
+from doclift.git import Repo, open_repo
+from doclift.git.repo import is_url
+from doclift.report.numbers import count
+from doclift.runner.bench import open_bench
+from doclift.spec.load import DEFAULT_EXPERIMENT, Experiment, load_experiment
+from doclift.studies.lessons.census import CensusTaker
+from doclift.studies.lessons.delivery import DeliveryTest
+from doclift.studies.lessons.file import load_lessons, own_repo
+from doclift.studies.lessons.found import read_census
+from doclift.studies.lessons.tally import read_delivery
+
+app = new_app(
+    help="Find the lessons that a team has recorded, and test their delivery.", no_args_is_help=True
+)
+
+
+@app.command()
+def census(
+    repos: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[REPO]...", help="Paths or git URLs. By default the experiment's."),
+    ] = None,
+    docs: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FOLDER", help="An outside folder of documents. May be repeated."),
+    ] = None,
+    include: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Also read these files; !GLOB leaves records out."),
+    ] = None,
+    days: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Read the fixes of so many days before HEAD.")
+    ] = 120,
+    sample: Annotated[int, typer.Option(min=1, metavar="N", help="Lessons to draw for you to check.")] = 20,
+    experiment: ExperimentOption = DEFAULT_EXPERIMENT,
+    agent: Agent = None,
+    out: Out = None,
+    jobs: Jobs = DEFAULT_JOBS,
+    yes: Yes = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Have an agent list the recorded lessons, and count how many an agent would meet."""
+    loaded = load_experiment(experiment, need_tasks=False)
+    opened = dict(_named(loaded, where) for where in repos or [str(own_repo(loaded).root)])
+    with open_bench(loaded, tell, [*(repo.root for repo in opened.values()), *filter(None, [out])]) as bench:
+        taker = CensusTaker(bench, opened, agent, days=days, include=include or (), outside=docs or ())
+        draft = taker.draft()
+        announce(
+            bench, f"{taker.agent} will read {count(len(taker.chunks), 'chunk')} and then look for duplicates"
+        )
+        with open_inquiry(bench, draft, out, jobs=jobs, yes=yes) as inquiry:
+            taker.take(inquiry, sample)
+    found = read_census(inquiry.run)
+    conclude(inquiry, found, len(found.found.unanswered), as_json)
+
+
+def _named(experiment: Experiment, where: str) -> tuple[str | None, Repo]:
+    """A repository, and what a lessons file calls it."""
+    repo = open_repo(where)
+    return None if repo == experiment.repo else where if is_url(where) else str(repo.root), repo
+
+
+@app.command()
+def delivery(
+    path: LessonsPath = None,
+    source: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="rules, context or one of the file's. May be repeated. By default all."
+        ),
+    ] = None,
+    experiment: ExperimentOption = DEFAULT_EXPERIMENT,
+    judge: Annotated[
+        str | None, typer.Option(metavar="NAME", help="By default the first judge, or else the first agent.")
+    ] = None,
+    out: Out = None,
+    jobs: Jobs = DEFAULT_JOBS,
+    yes: Yes = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Have a blind judge say whether each source's text brings the lessons across. No task is run."""
+    loaded = load_experiment(experiment, need_tasks=False)
+    lessons = load_lessons(path, loaded)
+    with open_bench(loaded, tell, [out] if out else []) as bench:
+        test = DeliveryTest(bench, lessons, source or (), judge)
+        draft = test.draft()
+        with test.open_sources() as sources:
+            briefs, texts = len(test.cases), len(test.cases) * len(test.sources)
+            announce(
+                bench,
+                f"{test.judge} will judge {count(briefs, 'brief')} of {lessons.path} and "
+                f"{count(texts, 'text')}",
+            )
+            with open_inquiry(bench, draft, out, jobs=jobs, yes=yes) as inquiry:
+                test.carry_out(inquiry, sources)
+    found = read_delivery(inquiry.run)
+    conclude(inquiry, found, len(found.unlabelled), as_json)

@@ -1,0 +1,158 @@
+"""One go at drafting: screening lessons in a seeded order, and proving the tasks written for them."""
+
+import json
+import random
+import re
+import tomllib
+from dataclasses import replace
+from typing import Any
+
+from pydantic import JsonValue
+
+from doclift.errors import InputError
+from doclift.files import remove_tree, write_atomically
+from doclift.git import File
+from doclift.git.repo import is_url
+from doclift.records.run import Run
+from doclift.runner.bench import Bench
+from doclift.runner.inquiry import Inquiry
+from doclift.runner.planning import Draft
+from doclift.spec.experiment import ExperimentSpec
+from doclift.spec.load import Experiment, load_experiment, load_task
+from doclift.spec.table import parse_table
+from doclift.studies.draft import questions
+from doclift.studies.draft.candidates import Candidate, folder_of, read_candidate
+from doclift.studies.draft.writing import Refused, experiment_toml, task_files, write_folder
+from doclift.studies.lessons.asking import agent_with_tools, plan_questions
+from doclift.studies.lessons.file import Lesson, Lessons, plain
+from doclift.studies.lessons.stored import add_result
+from doclift.studies.validate import validate_task
+from doclift.workspace.snapshot import Snapshot
+
+_VERSIONS = 2  # of a task: the agent may mend it once
+
+
+def drafted_experiment(experiment: Experiment, name: str) -> Experiment:
+    """The experiment that gets the tasks. One that exists is taken as it is."""
+    if not re.fullmatch(r"\w[\w+-]{0,59}", name) or name == "runs":
+        raise InputError(f'"{name}" cannot be a name', 'Use letters, digits, "_" and "-".', key="--name")
+    path = experiment.path.with_name(f"{name}.toml")
+    if path.exists():
+        return load_experiment(path, need_tasks=False)
+    text = experiment_toml(experiment.spec, name)
+    spec = parse_table(tomllib.loads(text), ExperimentSpec, path)
+    return replace(experiment, path=path, spec=spec, tasks={}, source=text.encode(), homes={})
+
+
+class Drafter:
+    """Making one spends nothing. With `file`, the lessons are its rules."""
+
+    def __init__(
+        self,
+        bench: Bench,
+        target: Experiment,
+        lessons: Lessons,
+        agent: str | None,
+        count: int,
+        file: str | None,
+    ) -> None:
+        self._bench, self._target, self._count, self._file = bench, target, count, file
+        self._prover, self._tasks = Bench(target, bench.rig, bench.say), target.host_path(target.spec.tasks)
+        self.agent, self._repos = agent_with_tools(bench, agent), lessons.repos
+        self._commits = {name: repo.commit("HEAD") for name, repo in lessons.repos.items()}
+        self._snapshots = {
+            name: Snapshot(self._prover.base(repo, self._commits[name], target.spec.setup), {})
+            for name, repo in lessons.repos.items()
+        }
+        self.lessons = sorted(lessons.spec.lessons, key=lambda lesson: lesson.name)
+        random.Random(bench.spec.seed).shuffle(self.lessons)
+
+    def draft(self) -> Draft:
+        inputs = {
+            "candidates.json": json.dumps(
+                [lesson.model_dump() for lesson in self.lessons], indent=1
+            ).encode(),
+            "commits.json": json.dumps(list(self._commits.values())).encode(),
+        }
+        options: dict[str, JsonValue] = {
+            "agent": self.agent,
+            "count": self._count,
+            "file": self._file,
+            "name": self._target.path.stem,
+        }
+        return plan_questions(self._bench, "draft", self.agent, options, inputs)
+
+    def carry_out(self, inquiry: Inquiry) -> None:
+        """No more are started than are missing, so the choice does not depend on what finishes first."""
+        run = inquiry.run
+        waiting = [lesson for lesson in self.lessons if read_candidate(run, lesson.name).is_open]
+        while waiting and not inquiry.halt and (missing := self._count - self._kept(run)) > 0:
+            wave, waiting = {lesson.name: lesson for lesson in waiting[:missing]}, waiting[missing:]
+            replies = inquiry.each(wave, lambda lesson: self._settle(inquiry, lesson), lambda c: c.outcome)
+            for name, problem in replies.failed.items():
+                blocked = {"outcome": "blocked", "reason": plain(problem)}
+                add_result(folder_of(run, name), read_candidate(run, name).model_copy(update=blocked))
+
+    def _kept(self, run: Run) -> int:
+        return sum(read_candidate(run, lesson.name).outcome == "kept" for lesson in self.lessons)
+
+    def _settle(self, inquiry: Inquiry, lesson: Lesson) -> Candidate:
+        if (self._tasks / lesson.name).exists():
+            candidate = Candidate(name=lesson.name, outcome="already-a-task")
+        else:
+            said = inquiry.ask(self.agent, *questions.screening(lesson), self._snapshots[lesson.repo])
+            if said["verdict"] != "fit":
+                candidate = Candidate(name=lesson.name, outcome=said["verdict"], reason=plain(said["reason"]))
+            else:
+                # A rule may make no sense without its heading, or the line that leads into its list.
+                alone = {"lesson": plain(said["lesson"])} if self._file else {}
+                candidate = self._write(inquiry, lesson.model_copy(update=alone))
+        add_result(folder_of(inquiry.run, lesson.name), candidate)
+        return candidate
+
+    def _write(self, inquiry: Inquiry, lesson: Lesson) -> Candidate:
+        """Problems are kept: they quote what checks printed, and a resumed run must ask the same again."""
+        name, run, question = lesson.name, inquiry.run, questions.writing(lesson)
+        problems = read_candidate(run, name).problems
+        for version in range(_VERSIONS):
+            reply = inquiry.ask(self.agent, *question, self._snapshots[lesson.repo])
+            if version == len(problems):
+                try:
+                    self._keep(name, self._proven(inquiry, lesson, reply, version + 1))
+                    return Candidate(name=name, outcome="kept", problems=problems)
+                except Refused as refusal:
+                    problems = [*problems, list(map(plain, refusal.args))]
+                    add_result(
+                        folder_of(run, name), Candidate(name=name, outcome="pending", problems=problems)
+                    )
+            question = questions.writing(lesson, json.dumps(reply, indent=1), problems[version])
+        return Candidate(
+            name=name, outcome="invalid", reason=problems[-1][0].split("\n")[0], problems=problems
+        )
+
+    def _proven(
+        self, inquiry: Inquiry, lesson: Lesson, reply: dict[str, Any], version: int
+    ) -> dict[str, File]:
+        """Raises `Refused`."""
+        repo, snapshot, commit = (
+            self._repos[lesson.repo],
+            self._snapshots[lesson.repo],
+            self._commits[lesson.repo],
+        )
+        if lesson.repo and not is_url(lesson.repo):
+            lesson = lesson.model_copy(update={"repo": str(repo.root)})
+        files = task_files(reply, lesson, snapshot, commit)
+        folder = folder_of(inquiry.run, lesson.name) / f"version-{version}" / lesson.name
+        remove_tree(folder)
+        write_folder(folder, files)
+        validation = validate_task(self._prover, load_task(folder, repo))
+        if self._bench.rig.cancelled.is_set():
+            inquiry.ask.raise_if_stopped()
+        if not validation.valid:
+            raise Refused(*validation.problems)
+        return files
+
+    def _keep(self, name: str, files: dict[str, File]) -> None:
+        if not self._target.path.exists():
+            write_atomically(self._target.path, self._target.source)
+        write_folder(self._tasks / name, files)

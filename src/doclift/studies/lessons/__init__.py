@@ -1,0 +1,1 @@
+"""Which lessons a team has recorded, and whether they reach an agent."""

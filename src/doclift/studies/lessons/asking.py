@@ -1,0 +1,38 @@
+"""What the census, delivery and drafting share in planning their questions."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from pydantic import JsonValue
+
+from doclift.errors import InputError
+from doclift.files import digest
+from doclift.runner.bench import Bench
+from doclift.runner.planning import Draft, draft_plan
+
+TEXT, FILLED = {"type": "string"}, {"type": "string", "pattern": r"\S"}
+
+
+def list_of(item: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "items": item}
+
+
+def agent_with_tools(bench: Bench, name: str | None) -> str:
+    """By default the first agent."""
+    name = name or next(iter(bench.spec.agents))
+    if bench.experiment.agent(name).kind == "chat":
+        cause = f'"{name}" is a chat agent, which cannot read code'
+        raise InputError(cause, "Name one with tools: --agent NAME.", file=bench.experiment.path)
+    return name
+
+
+def plan_questions(
+    bench: Bench, kind: str, agent: str, options: Mapping[str, JsonValue], inputs: Mapping[str, bytes]
+) -> Draft:
+    """`inputs` are copied into the run, which is resumed only while they stay the same."""
+    draft = draft_plan(bench, kind, [], agents=[agent], options=options)
+    digests = draft.plan.inputs | {path: digest(data) for path, data in inputs.items()}
+    return replace(
+        draft, plan=draft.plan.model_copy(update={"inputs": digests}), inputs=draft.inputs | dict(inputs)
+    )

@@ -1,0 +1,62 @@
+"""What a census found, as its run folder holds it."""
+
+import json
+from dataclasses import dataclass
+from typing import get_args
+
+from doclift.records.model import Record
+from doclift.records.run import Run
+from doclift.studies.audit.result import Quote
+from doclift.studies.lessons.file import Answer, Lesson, Place
+from doclift.studies.lessons.stored import last_result, spend_of
+
+SAMPLE = "sample.csv"
+COUNTED = {"in_rules": get_args(Answer), "written": get_args(Place), "in_code": get_args(Answer)}
+
+
+class Mention(Record):
+    """A lesson as one document has it."""
+
+    lesson: str
+    repo: str | None
+    source: Quote
+    problem: str | None = None  # why its source was not accepted
+    brief: str = ""
+    paths: list[str] = []
+    written: Place = "unknown"
+    in_rules: Answer = "unknown"
+    rule: str | None = None
+    in_code: Answer = "unknown"
+    evidence: list[Quote] = []  # for each "yes"
+
+
+class Found(Record):
+    lessons: list[Lesson] = []
+    mentions: dict[str, list[Mention]] = {}  # by lesson
+    dropped: list[Mention] = []
+    sample: list[str] = []
+    unanswered: dict[str, str] = {}  # why, by question
+
+
+@dataclass(frozen=True)
+class Census:
+    run: Run
+    found: Found
+    documents: dict[str, int]  # how many were read, by place
+    spend_usd: float | None
+
+    def counts(self) -> dict[str, dict[str, int]]:
+        """Each adds up to the number of lessons."""
+        return {
+            key: {
+                label: sum(getattr(lesson, key) == label for lesson in self.found.lessons) for label in labels
+            }
+            for key, labels in COUNTED.items()
+        }
+
+
+def read_census(run: Run) -> Census:
+    found = last_result(run.path / "census", Found) or Found(unanswered={"every chunk": "pending"})
+    corpora = json.loads((run.inputs / "documents.json").read_bytes())
+    places = [place for corpus in corpora for place in corpus["documents"].values()]
+    return Census(run, found, {p: places.count(p) for p in get_args(Place) if p in places}, spend_of(run))
