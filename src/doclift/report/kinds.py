@@ -45,8 +45,36 @@ def _audit() -> Kind:
     return Kind(read_audit, audit_text, audit_json, audit_page)
 
 
+def _census() -> Kind:
+    from doclift.report.lessons import census_json, census_page, census_text
+    from doclift.studies.lessons.found import read_census
+
+    return Kind(read_census, census_text, census_json, census_page)
+
+
+def _delivery() -> Kind:
+    from doclift.report.lessons import delivery_json, delivery_page, delivery_text
+    from doclift.studies.lessons.tally import read_delivery
+
+    return Kind(read_delivery, delivery_text, delivery_json, delivery_page)
+
+
+def _drafting() -> Kind:
+    from doclift.report.draft import drafting_json, drafting_page, drafting_text
+    from doclift.studies.draft.candidates import read_drafting
+
+    return Kind(read_drafting, drafting_text, drafting_json, drafting_page)
+
+
 # By `plan.kind`. Each study is imported only when used: they bring in the whole runner.
-KINDS = {"compare": lambda: COMPARISON, "prune": _pruning, "audit": _audit}
+KINDS = {
+    "compare": lambda: COMPARISON,
+    "prune": _pruning,
+    "audit": _audit,
+    "census": _census,
+    "delivery": _delivery,
+    "draft": _drafting,
+}
 
 
 def kind_of(run: Run) -> Kind:
