@@ -1,5 +1,5 @@
 import pytest
-from support.browser import PHONE, WIDE, chromium, opened
+from support.browser import PHONE, WIDE, fits, opened
 from support.runs import make_run, mostly_helps
 
 from doclift.records.deviation import Deviation
@@ -16,20 +16,10 @@ SHOWN = HOSTILE.replace("\x1b", "\\x1b")
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
 def run(tmp_path_factory):
     made = make_run(tmp_path_factory.mktemp("page") / "run", text=HOSTILE)
     write_page(made)
     return made
-
-
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 @pytest.mark.parametrize(("viewport", "scheme"), [(WIDE, "light"), (PHONE, "dark")])

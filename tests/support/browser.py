@@ -33,3 +33,8 @@ def opened(browser, path, viewport=WIDE, scheme="light"):
         assert not problems
     finally:
         page.close()
+
+
+def fits(page):
+    """Whether the page needs no scrolling to the side."""
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
