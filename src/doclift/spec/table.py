@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from doclift.errors import InputError, suggest
 from doclift.files import read_text
+from doclift.limits import CONFIG_BYTES
 
 FORMAT = 1
 
@@ -87,9 +88,9 @@ Format = Annotated[int, AfterValidator(_format)]
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def read_table(path: Path, model: type[Model]) -> Model:
+def read_table(path: Path, model: type[Model], limit: int = CONFIG_BYTES) -> Model:
     try:
-        document = tomllib.loads(read_text(path))
+        document = tomllib.loads(read_text(path, limit))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         mend = "Mend that line. Text needs straight quotes, and a backslash needs 'single' ones."
         raise InputError(f"is not valid TOML: {error}", mend, file=path) from None
