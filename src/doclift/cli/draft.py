@@ -46,7 +46,7 @@ def draft(
     with open_bench(loaded, tell, [*private, *filter(None, [out])]) as bench:
         drafter = Drafter(bench, target, lessons, agent, count, file)
         plan = drafter.draft()
-        candidates = f"the {len(drafter.lessons)} in {lessons.path}"
+        candidates = f"the {len(drafter.lessons)} {'rules' if file else 'lessons'} in {lessons.path}"
         announce(
             bench,
             f"{drafter.agent} will write up to {count} tasks for {candidates}, in up to 3 questions each",

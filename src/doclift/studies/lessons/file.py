@@ -3,16 +3,17 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import tomlkit
-from pydantic import Field, JsonValue, model_validator
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from doclift.errors import InputError, suggest
 from doclift.files import digest
 from doclift.git import Repo, open_repo
 from doclift.git.repo import is_url
 from doclift.instructions import AGENTS
+from doclift.limits import SHEET_BYTES
 from doclift.spec.experiment import McpSpec
 from doclift.spec.load import Experiment
 from doclift.spec.table import FORMAT, Format, Name, RepoPath, Table, read_table
@@ -24,9 +25,15 @@ Answer = Literal["yes", "no", "unknown"]
 Place = Literal["rules-file", "decision-record", "spec", "outside", "commit", "unknown"]
 
 
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is empty\nState the lesson in a sentence or two.")
+    return text
+
+
 class Lesson(Table):
     name: Name
-    lesson: str = Field(pattern=r"\S")
+    lesson: Annotated[str, AfterValidator(_filled)]
     brief: str = ""
     """A task in which the lesson matters, and which does not tell it."""
     paths: list[RepoPath] = []
@@ -94,7 +101,7 @@ def load_lessons(path: Path | None, experiment: Experiment) -> Lessons:
     """From a file or a census's run folder. By default from the newest census."""
     path = path or _newest_census(experiment)
     path = path / LESSONS if path.is_dir() else path
-    lessons = Lessons(path, read_table(path, LessonsSpec))
+    lessons = Lessons(path, read_table(path, LessonsSpec, SHEET_BYTES))
     if not lessons.spec.lessons:
         raise InputError("holds no lesson", "Add a [[lessons]] table with `name` and `lesson`.", file=path)
     for position, lesson in enumerate(lessons.spec.lessons, 1):
