@@ -1,7 +1,8 @@
 from itertools import combinations
 from pathlib import Path
 
-from support.lessons import ADR, CENTS, FRIDAY, RETRY, SKU, TABS, cite, reply, said
+from support.experiments import write_experiment
+from support.lessons import ADR, CENTS, FRIDAY, RETRY, SKU, TABS, cite, relay, reply, said
 from support.repos import commit, git, make_repo
 
 from doclift.gateway.standin import Reply
@@ -73,6 +74,12 @@ def test_bad_input_costs_nothing(shop, model, doclift):
     assert "there is no such folder" in doclift("lessons", "census", "--docs", "nowhere", "--yes", status=2)
     assert "cannot read code" in doclift(*CENSUS, "--agent", "judge", status=2)
     assert "Pass --yes" in doclift("lessons", "census", status=2)
+    assert not model.requests
+
+
+def test_a_budget_that_covers_nothing(shop, model, doclift):
+    write_experiment(shop, agents={"coder": relay(model)}, budget_usd=1)
+    assert "Not asked yet: 1 question." in doclift(*CENSUS, status=3)
     assert not model.requests
 
 

@@ -15,7 +15,7 @@ from support.lessons import (
     reply,
     write_lessons,
 )
-from support.repos import Link
+from support.repos import Link, make_repo
 
 from doclift.runner.bench import open_bench
 from doclift.spec.experiment import ExperimentSpec
@@ -68,6 +68,15 @@ def test_it_stops_at_the_count_in_the_seeded_order(shop, model, doclift):
         return [candidate["name"] for candidate in stopped["candidates"]]
 
     assert order(1) == [candidate["name"] for candidate in drafted["candidates"]] != order(2)
+
+
+def test_a_lesson_of_another_repository(shop, doclift):
+    other = make_repo(shop.parent / "other", {"shop.py": SHOP, "AGENTS.md": f"- {CENTS}\n"})
+    lessons = write_lessons(shop, {"lesson": CENTS, "repo": "../../other"})
+    [case] = doclift("lessons", "delivery", lessons, "--source=rules", "--yes", "--json")["cases"]
+    assert case["sources"]["rules"]["label"] == "conveyed"
+    assert "1 candidate: 1 kept." in doclift("draft", lessons, "--yes")
+    assert load_experiment(shop / ".doclift/drafted.toml").tasks["case-1"].repo.root == other
 
 
 def test_bad_input(shop, doclift):

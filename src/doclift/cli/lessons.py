@@ -12,6 +12,7 @@ from doclift.cli.options import DEFAULT_JOBS, Jobs, Out, Yes
 from doclift.cli.output import JsonFlag, tell
 from doclift.git import Repo, open_repo
 from doclift.git.repo import is_url
+from doclift.report.lessons import documents_text
 from doclift.report.numbers import count
 from doclift.runner.bench import open_bench
 from doclift.spec.load import DEFAULT_EXPERIMENT, Experiment, load_experiment
@@ -57,6 +58,7 @@ def census(
     with open_bench(loaded, tell, [*(repo.root for repo in opened.values()), *filter(None, [out])]) as bench:
         taker = CensusTaker(bench, opened, agent, days=days, include=include or (), outside=docs or ())
         draft = taker.draft()
+        tell(documents_text(taker.documents))
         announce(
             bench, f"{taker.agent} will read {count(len(taker.chunks), 'chunk')} and then look for duplicates"
         )

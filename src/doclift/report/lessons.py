@@ -1,6 +1,6 @@
 """A census and a delivery test as text, JSON and a page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, get_args
 
 from rich.console import RenderableType
@@ -49,6 +49,10 @@ def census_json(census: Census) -> dict[str, Any]:
     }
 
 
+def documents_text(documents: Mapping[str, int]) -> str:
+    return f"Documents: {', '.join(count(number, _PLACES[place]) for place, number in documents.items())}."
+
+
 def census_text(census: Census) -> Iterator[RenderableType]:
     return outline_text(_census(census))
 
@@ -65,17 +69,22 @@ def _census(census: Census) -> Iterator[str | Table]:
         f"{count(total, 'lesson')}{' so far' * bool(found.unanswered)}, "
         f"{counts['in_rules']['no']} in no rules file."
     )
-    read = ", ".join(count(number, _PLACES[place]) for place, number in census.documents.items())
     merged = sum(map(len, found.mentions.values())) - total
-    yield f"From {read}; {count(merged, 'duplicate')} merged. Spend: {dollars(census.spend_usd)}."
+    yield f"{documents_text(census.documents)} {count(merged, 'duplicate')} merged."
+    yield f"Spend: {dollars(census.spend_usd)}."
     for key, numbers in counts.items() if total else ():
         rows = [[_PLACES.get(label, label), str(n), percent(n / total)] for label, n in numbers.items()]
         yield Table(_QUESTIONS[key], ["answer", "lessons", "share"], rows)
     if found.dropped:
         rows = [[mention.lesson, mention.problem or ""] for mention in found.dropped]
         yield Table("Dropped for a false citation", ["lesson", "why"], rows)
-    if found.unanswered:
-        yield Table("Not answered", ["question", "why"], [list(pair) for pair in found.unanswered.items()])
+    if blocked := [[name, why] for name, why in found.unanswered.items() if why != "pending"]:
+        yield Table("Blocked", ["question", "why"], blocked)
+    if pending := len(found.unanswered) - len(blocked):
+        yield (
+            f"Not asked yet: {count(pending, 'question')}. Documents are read kind by kind, "
+            "so shares will move."
+        )
     if total:
         yield (
             f"These counts are the model's ({census.run.plan.options['agent']}): "

@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -50,6 +51,10 @@ class CensusTaker:
             raise InputError(cause, "Commit them, or use --include GLOB, --docs FOLDER or more --days.")
         for repo in filter(is_shallow, repos.values()) if days else ():
             bench.say(f"{repo.root} is a shallow clone, so fixes may be missing.")
+
+    @property
+    def documents(self) -> Mapping[str, int]:
+        return Counter(document.place for corpus in self._corpora for document in corpus.documents.values())
 
     def draft(self) -> Draft:
         read = [

@@ -22,7 +22,7 @@ from doclift.workspace.snapshot import Snapshot
 
 CHUNK_CHARACTERS = 30_000
 _LONGEST_LINE = 4_000
-_DIFF_LINES = 120
+_DIFF_LINES = 50
 _DAY = 24 * 60 * 60
 
 

@@ -1,6 +1,7 @@
 """What a census found, as its run folder holds it."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from typing import get_args
 
@@ -42,7 +43,7 @@ class Found(Record):
 class Census:
     run: Run
     found: Found
-    documents: dict[str, int]  # how many were read, by place
+    documents: dict[str, int]  # how many it covers, by place
     spend_usd: float | None
 
     def counts(self) -> dict[str, dict[str, int]]:
@@ -56,7 +57,8 @@ class Census:
 
 
 def read_census(run: Run) -> Census:
-    found = last_result(run.path / "census", Found) or Found(unanswered={"every chunk": "pending"})
+    chunks = (path.stem for path in (run.inputs / "chunks").glob("*.json"))
+    found = last_result(run.path / "census", Found) or Found(unanswered=dict.fromkeys(chunks, "pending"))
     corpora = json.loads((run.inputs / "documents.json").read_bytes())
-    places = [place for corpus in corpora for place in corpus["documents"].values()]
-    return Census(run, found, {p: places.count(p) for p in get_args(Place) if p in places}, spend_of(run))
+    places = Counter(place for corpus in corpora for place in corpus["documents"].values())
+    return Census(run, found, dict(places), spend_of(run))
