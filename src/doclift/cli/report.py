@@ -1,3 +1,4 @@
+import gc
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -45,6 +46,7 @@ def report(
     as_json: JsonFlag = False,
 ) -> None:
     """Give a run's verdict and its evidence. Another control, outcome or tag makes it exploratory."""
+    gc.set_threshold(100_000)  # a large run's records all stay alive, so looking for garbage only costs time
     conditions = conditions_of(fail_on, junit)
     _check_targets(path, html, markdown, csv, junit)
     if path.is_dir() and (run := Run(path)).plan.kind != "compare":

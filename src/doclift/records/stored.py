@@ -14,7 +14,8 @@ Stored = TypeVar("Stored", bound=BaseModel)
 
 def read_record(path: Path, model: type[Stored]) -> Stored:
     try:
-        return model.model_validate_json(path.read_bytes())
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (half the system calls)
+            return model.model_validate_json(file.read())
     except ValidationError as error:
         raise damaged(path, error.errors()[0]["msg"]) from None
 

@@ -13,7 +13,7 @@ from doclift.report.trial import attempt_words, check_words, delivery_lines, sho
 from doclift.studies.analysis import Analysis
 
 MOST_IN_FULL = 1000
-_ALL_TEXT, _ONE_TEXT, _ONE_PART = 8_000_000, 20_000, 400  # characters
+_ALL_TEXT, _ONE_TEXT, _ONE_PART = 5_000_000, 20_000, 400  # characters
 
 
 def trial_data(analysis: Analysis) -> dict[str, Any]:
