@@ -57,9 +57,9 @@ def test_records_and_a_standing_rule(tmp_path):
     harmless = by_arm(example.do(f"doclift report {RUN} --tag control")["comparisons"])["standing-rule"]
     assert harmless["ratios"]["cost"]["value"] > 1
 
-    # Three different answers, of which the judges agree on two; by chance they would on one.
+    # The judges agree on three of four different answers; by chance they would on 3/8.
     [recall] = [second for second in seconds if second["check"] == "recall"]
-    assert 0 < recall["kappa"] < recall["agreement"] < 1
+    assert (recall["agreement"], round(recall["kappa"], 6)) == (0.75, 0.6)
 
     example.do(f"doclift agreement {RUN} --write labels.csv")
     sheet = (example.root / "labels.csv").read_text(encoding="utf-8-sig")
