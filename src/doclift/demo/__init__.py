@@ -1,0 +1,1 @@
+"""A small local model, and an example experiment to run on it."""

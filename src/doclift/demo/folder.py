@@ -1,0 +1,89 @@
+"""The demo's folder: a git repository made from `example`, which users may then edit."""
+
+import re
+from pathlib import Path
+
+import tomlkit
+
+from doclift.errors import InputError
+from doclift.files import read_text, remove_tree, write_atomically
+from doclift.git.repo import git
+from doclift.spec.experiment import ExperimentSpec
+from doclift.spec.load import DEFAULT_EXPERIMENT
+from doclift.spec.table import read_table
+
+EXAMPLE = Path(__file__).with_name("example")
+MARK = Path(".doclift/made-by-demo")
+AGENT = "local"
+_LOCAL_URL = re.compile(r"http://127\.0\.0\.1:(\d{1,5})/v1")
+_AUTHOR = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in (("NAME", "doclift"), ("EMAIL", "demo@example.com"))
+}
+
+
+def spec_for(folder: Path) -> ExperimentSpec:
+    """The experiment that the demo would run there. Refuses a folder that is not the demo's."""
+    example = read_table(EXAMPLE / DEFAULT_EXPERIMENT, ExperimentSpec)
+    if (folder / MARK).is_file():
+        spec = read_table(folder / DEFAULT_EXPERIMENT, ExperimentSpec)
+        _require_local_model(spec, example, folder / DEFAULT_EXPERIMENT)
+        return spec
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        mend = "Name a new or empty folder: `doclift demo FOLDER`."
+        raise InputError("is in the way, and was not made by the demo", mend, file=folder)
+    return example
+
+
+def _require_local_model(spec: ExperimentSpec, example: ExperimentSpec, path: Path) -> None:
+    """`doclift demo --yes` must never spend money, whatever became of its folder."""
+    models = {name: (agent.kind, agent.model) for name, agent in (spec.agents | spec.judges).items()}
+    local = example.agents[AGENT]
+    if models != {AGENT: (local.kind, local.model)} or not port_of(spec):
+        mend = f"Use `doclift run {path}`, or give the demo a new folder."
+        raise InputError("the demo runs only its local model, and this names another", mend, file=path)
+
+
+def port_of(spec: ExperimentSpec) -> int:
+    """Or 0, if the agent's address is not one that the demo serves."""
+    agent = spec.agents.get(AGENT)
+    found = _LOCAL_URL.fullmatch(agent.base_url or "") if agent else None
+    return int(found[1]) if found and int(found[1]) < 2**16 else 0
+
+
+def lay_out(folder: Path) -> Path:
+    """Returns the experiment file. A folder that the demo made before is left as it is."""
+    spec_for(folder)
+    if not (folder / MARK).is_file():
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            _fill(folder)
+        except BaseException:
+            for path in folder.iterdir():  # it was empty
+                remove_tree(path)
+            raise
+    return folder / DEFAULT_EXPERIMENT
+
+
+def _fill(folder: Path) -> None:
+    for source in EXAMPLE.rglob("*"):
+        if source.is_file() and source.suffix != ".pyc":
+            write_atomically(folder / source.relative_to(EXAMPLE), source.read_bytes())
+    write_atomically(folder / MARK, "`doclift demo` made this folder, and may run in it again.\n")
+    # The user's own ignore rules, hooks and signing have no say.
+    git("init", "-q", "--template=", cwd=folder)
+    git("add", "--force", ".", cwd=folder)
+    plainly = ("-c", "core.hooksPath=/dev/null", "-c", "commit.gpgSign=false")
+    git(*plainly, "commit", "-q", "-m", "Start a small shop", cwd=folder, env=_AUTHOR)
+
+
+def configure(experiment: Path, base_url: str, sandbox: str | None) -> None:
+    """In the file, so that the run's copy of it is true, and other commands use the same sandbox."""
+    before = read_text(experiment)
+    document = tomlkit.parse(before)
+    document.setdefault("agents", {})[AGENT]["base_url"] = base_url
+    if sandbox:
+        document.setdefault("sandbox", {})["kind"] = sandbox
+    if (after := tomlkit.dumps(document)) != before:
+        write_atomically(experiment, after)
