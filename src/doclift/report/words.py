@@ -1,6 +1,7 @@
 """The sentences of a report, the same in every format."""
 
 from collections import Counter
+from statistics import fmean
 
 from doclift.records.endings import ending_of
 from doclift.report.numbers import confidence, count, dollars, p_value, percent, points, span
@@ -119,10 +120,10 @@ def what_next(comparison: Comparison, analysis: Analysis) -> str:
         )
     size = (len(pairs), max(pair.arm.planned for pair in pairs), comparison.alpha)
     if abs(lift) > margin / 2:
-        goal, needed = (
-            "detect a lift of this size",
-            needed_for_lift(lift, *size, likely_rates(p.control for p in pairs)),
-        )
+        rates = likely_rates(pair.control for pair in pairs)
+        # Likely rates are never 0 or 1, so they leave less room than a clean sweep took.
+        possible = min(max(lift, -0.99 * fmean(rates)), 0.99 * (1 - fmean(rates)))
+        goal, needed = "detect a lift of this size", needed_for_lift(possible, *size, rates)
     else:
         rates = likely_rates(cell for pair in pairs for cell in (pair.arm, pair.control))
         goal, needed = (
