@@ -51,6 +51,9 @@ def test_records_and_a_standing_rule(tmp_path):
     stops = {arm: found["stops"] for arm, found in by_arm(report["judges"]["false_stops"]).items()}
     assert stops == dict.fromkeys(ARMS, 0) | {"no-reasons": 1}
 
+    funnels = {arm: found["funnel"] for arm, found in by_arm(report["arms"]).items()}
+    assert [funnels[arm]["at_start"] for arm in ("no-reasons", "standing-rule")] == [0, 4]
+
     rule = by_arm(report["comparisons"])["standing-rule"]
     lifts = {tag: lift["lift"] for tag, lift in rule["tags"].items()}
     assert lifts == {"conflict": 0.5, "control": 0, "same-words": 0, "other-words": 0.5}

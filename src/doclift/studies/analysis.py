@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from doclift.errors import InputError, suggest
 from doclift.records.deviation import Deviation
-from doclift.records.plan import EarlyStop, Plan
+from doclift.records.plan import EarlyStop, Plan, PlannedTask
 from doclift.records.results import Result, read_results
 from doclift.records.run import Run
 from doclift.records.usage import known_sum
@@ -122,7 +122,7 @@ def analyse_results(results: list[Result], design: Design, plan: Plan | None = N
     ]
 
     def available(result: Result) -> Collection[str]:
-        return plan.tasks[result.trial.task].arms[result.trial.arm].available if plan else ()
+        return _treatment(plan.tasks[result.trial.task], result.trial.arm, design.control) if plan else ()
 
     summaries = {
         cell: summarise(grouped[cell], available, has_mcp=bool(plan and plan.experiment.arms[cell[1]].mcp))
@@ -136,6 +136,13 @@ def analyse_results(results: list[Result], design: Design, plan: Plan | None = N
             comparisons.append(replace(comparison, flags=comparison.flags + flags))
     spend = known_sum(result.spent.cost_usd for result in results)
     return Analysis(design, comparisons, list(summaries.values()), results, spend)
+
+
+def _treatment(task: PlannedTask, arm: str, control: str) -> Collection[str]:
+    """Without the files that an arm shares with the control: they differ only in some third arm."""
+    own = task.arms[arm]
+    shared = own.instructions.items() & task.arms[control].instructions.items() if arm != control else ()
+    return set(own.available) - {path for path, _ in shared}
 
 
 def _compare(arm: list[Result], control: list[Result], design: Design) -> Comparison:
