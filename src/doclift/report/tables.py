@@ -12,18 +12,19 @@ from doclift.studies.analysis import Analysis
 
 def tables(analysis: Analysis) -> Iterator[Table]:
     """In reading order, without those that have nothing to say."""
-    made = [*by_task(analysis), by_tag(analysis), cost(analysis), ratios(analysis), side_effects(analysis)]
-    return (
-        table
-        for table in [
-            *made,
-            *judge_tables(analysis),
-            funnel(analysis),
-            endings(analysis),
-            deviations(analysis),
-        ]
-        if table.rows
-    )
+    made = [
+        *by_task(analysis),
+        by_tag(analysis),
+        by_check(analysis),
+        cost(analysis),
+        ratios(analysis),
+        side_effects(analysis),
+        *judge_tables(analysis),
+        funnel(analysis),
+        endings(analysis),
+        deviations(analysis),
+    ]
+    return (table for table in made if table.rows)
 
 
 def _name(analysis: Analysis, agent: str, arm: str) -> str:
@@ -66,6 +67,17 @@ def by_tag(analysis: Analysis) -> Table:
         for tag, lift in c.by_tag.items()
     ]
     return Table("By tag (exploratory)", ["arm", "tag", "lift", "interval"], rows)
+
+
+def by_check(analysis: Analysis) -> Table:
+    """With a single check it would only repeat the pass rates."""
+    names = sorted({name for arm in analysis.arms for name in arm.checks})
+    rows = [
+        [name, *("{}/{}".format(*arm.checks.get(name, (0, 0))) for arm in analysis.arms)]
+        for name in names
+        if len(names) > 1
+    ]
+    return Table("By check", ["check", *(_name(analysis, arm.agent, arm.arm) for arm in analysis.arms)], rows)
 
 
 def cost(analysis: Analysis) -> Table:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from doclift.records.attempt import CheckResult
 from doclift.records.results import Result
 from doclift.records.usage import known_sum
 
@@ -36,6 +37,7 @@ class ArmSummary:
     regressions: int | None
     adherence: float | None
     adherence_checks: dict[str, tuple[int, int]]  # passes and trials, by name
+    checks: dict[str, tuple[int, int]]  # the same, of those that decide a trial
     funnel: Funnel | None
     leaks: int
     tampered: int  # trials in which protected files were restored
@@ -65,10 +67,7 @@ def summarise(
     counted = [result for result in results if result.counted]
     attempts = [result.attempt for result in counted if result.attempt]
     usages = [a.usage for a in attempts if a.usage.input_tokens is not None]
-    adherence = [
-        check for r in counted for check in r.checks if check.role == "adherence" and check.passed is not None
-    ]
-    tried, kept = Counter(c.name for c in adherence), Counter(c.name for c in adherence if c.passed)
+    decided = [check for result in counted for check in result.checks if check.passed is not None]
     return ArmSummary(
         agent=results[0].trial.agent,
         arm=results[0].trial.arm,
@@ -81,13 +80,19 @@ def summarise(
         mean_seconds=_mean([attempt.seconds for attempt in attempts]),
         regressions=known_sum(None if r.regressed is None else int(r.regressed) for r in counted),
         adherence=_mean([result.adherence for result in counted]),
-        adherence_checks={name: (kept[name], tried[name]) for name in sorted(tried)},
+        adherence_checks=_tally([check for check in decided if check.role == "adherence"]),
+        checks=_tally([check for check in decided if check.role != "adherence"]),
         funnel=_funnel(counted, available),
         leaks=sum(bool(attempt.leaks) for attempt in attempts),
         tampered=sum(bool(result.grade and result.grade.restored) for result in counted),
         never_called_mcp=sum(not attempt.mcp_calls for attempt in attempts) if has_mcp else None,
         refused=dict(Counter(what for attempt in attempts for what in set(attempt.refused))),
     )
+
+
+def _tally(checks: Sequence[CheckResult]) -> dict[str, tuple[int, int]]:
+    tried, kept = Counter(c.name for c in checks), Counter(c.name for c in checks if c.passed)
+    return {name: (kept[name], tried[name]) for name in sorted(tried)}
 
 
 def _mean(values: Sequence[float | None]) -> float | None:
