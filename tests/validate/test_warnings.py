@@ -84,8 +84,8 @@ def test_a_solution_that_the_base_or_the_instructions_know(tmp_path):
     }
     rules = "# Rules\n\nMoney lives in money.py.\n\nCall round_to_cents on prices.\n"
     named = validate(tmp_path / "named", task, files=FILES | {"AGENTS.md": rules})
-    assert places(named) == ["AGENTS.md:3", "AGENTS.md:5"]
-    assert all("only the solution creates" in warning for warning in named.warnings)
+    assert places(named) == ["AGENTS.md:3"]
+    assert "only the solution creates: money.py (line 3), round_to_cents (line 5)" in named.warnings[0]
     held = validate(tmp_path / "held", task, files=FILES | {"old/prices.py": "import os\n" + code})
     assert places(held) == ["old/prices.py:2"]
 

@@ -78,14 +78,18 @@ def _named_by_instructions(base: dict[str, str], evidence: Evidence, changes: Ch
         names[path] = rf"(?<![\w-]){re.escape(name if is_unique else path)}\b"
     names.pop(evidence.task.spec.answer_file or "", None)
     for path, text in sorted(instructions):
-        for name, pattern in names.items():
-            if (found := re.search(pattern, text)) and (
-                name in changes or not any(name in known and name in words_of(known) for known in code)
-            ):
-                yield (
-                    f"{path}:{_line_at(text, found.start())}: the instructions name {name}, which only the "
-                    "solution creates. Use the instructions of the task's time, or leave the task out"
-                )
+        named = sorted(
+            (_line_at(text, found.start()), name)
+            for name, pattern in names.items()
+            if (found := re.search(pattern, text))
+            if name in changes or not any(name in known and name in words_of(known) for known in code)
+        )
+        if named:
+            listed = ", ".join(f"{name} (line {line})" for line, name in named)
+            yield (
+                f"{path}:{named[0][0]}: the instructions name what only the solution creates: {listed}. "
+                "Use the instructions of the task's time, or leave the task out"
+            )
 
 
 def _as_symbol(name: str) -> str:

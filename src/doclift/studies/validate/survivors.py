@@ -36,7 +36,7 @@ def survivors(evidence: Evidence) -> Iterator[str]:
             if removed := removed_text(fuller, snapshot):
                 places = _find(evidence, snapshot, removed) | places
         for place, leaks in list(places.items())[:_MOST_FILES]:
-            first, more = leaks[0], f" and {len(leaks) - 1} more lines" * (len(leaks) > 1)
+            first, more = leaks[0], f" and {len(leaks) - 1} more" * (len(leaks) > 1)
             yield (
                 f'{place} still holds text that arm "{arm}" removes: '
                 f'{first.path}:{first.line} "{first.text[:80]}"{more}'
