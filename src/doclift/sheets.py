@@ -45,7 +45,7 @@ def read_sheet(path: Path, required: Sequence[str]) -> Iterator[Row]:
     if ending != [_END]:
         raise _unreadable(path, last, "it ends inside a cell")
     for number, values in rows:
-        if number <= start or not any(values) or _names(values) == header:
+        if number <= start or "".join(values) in ("", "```") or _names(values) == header:
             continue
         cells = {name: _unguard(value) for name, value in zip(header, values, strict=False) if name}
         row = Row(path, number, cells, delimiter)

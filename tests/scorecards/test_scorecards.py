@@ -87,6 +87,7 @@ def test_doubtful_values_are_refused_with_their_row(tmp_path, column, cell, said
     ("rows", "control", "said"),
     [
         ("a,with,1,1\n\nA,With,1,0", None, "row 4: has the same trial as row 2"),
+        ("a,with,1,1\n\x1b[32ma\x1b[0m\u200b,with,1,0\n```", None, "row 3: has the same trial as row 2"),
         ("a,with,1,1\nTotal,,,1", None, "row 3, arm: is empty"),
         ("a,x,1,1\na,y,1,0", None, "Pass --control with one of: x, y"),
         ("a,with,1,1\na,without,1,0", "witout", 'Did you mean "without"'),

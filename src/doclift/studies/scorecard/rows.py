@@ -1,8 +1,10 @@
 """From a scorecard's rows to results."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product
 
 from doclift.records.attempt import Attempt
 from doclift.records.plan import Trial
@@ -14,21 +16,24 @@ from doclift.studies.scorecard.cells import Amounts, answer
 REQUIRED = ("task", "arm", "repeat", "passed")
 NUMERIC = ("cost_usd", "input_tokens", "output_tokens", "seconds", "adherence")
 _NO_AGENT = "the agent"
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\u2060\ufeff]")
 
 
 def folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    """The same for names that look the same: they must not split a task or an arm in two."""
+    return " ".join(unicodedata.normalize("NFKC", _UNSEEN.sub("", name)).casefold().split())
 
 
 def read_rows(rows: Sequence[Row], amounts: Amounts) -> list[Result]:
     """One for each row."""
+    for row, column in product(rows, ("task", "arm", "repeat")):
+        if not row[column]:
+            raise row.error(column, "is empty", "Fill it in, or delete the row if it is no trial.")
     tasks, arms = _names(rows, "task"), _names(rows, "arm")
     seen: dict[Trial, Row] = {}
     for row, task, arm, agent in zip(rows, tasks, arms, _agents(rows, arms), strict=True):
-        repeat = amounts.whole(row, "repeat")
-        if repeat is None or not (task and arm):
-            column = "task" if not task else "arm" if not arm else "repeat"
-            raise row.error(column, "is empty", "Fill it in, or delete the row if it is no trial.")
+        if (repeat := amounts.whole(row, "repeat")) is None:
+            raise row.error("repeat", "is not a number", "Number each task's trials in each arm.")
         if (first := seen.setdefault(Trial(task, arm, agent, repeat), row)) is not row:
             cause = f'has the same trial as row {first.number}: task "{task}", arm "{arm}", repeat {repeat}'
             raise row.error(None, cause, "Delete one, or give it another repeat or agent.")
