@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from doclift.cache import trim
 from doclift.context.encoder import Encoder, Vector
 from doclift.context.model import model_folder
 from doclift.files import cache_folder, digest, write_atomically
@@ -43,6 +44,9 @@ class Vectors:
         """A row for each."""
         found = {excerpt: self._load(excerpt) for excerpt in excerpts}
         found.update(self._embed([excerpt for excerpt, vector in found.items() if vector is None]))
+        with suppress(OSError):
+            os.utime(self._folder)  # marks it as used
+        trim(spare=[self._folder])
         return np.array([found[excerpt] for excerpt in excerpts], dtype=np.float32)
 
     def _embed(self, missing: list[Excerpt]) -> Iterator[tuple[Excerpt, Vector]]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from doclift import cache
 from doclift.errors import InputError
 from doclift.files import cache_folder, digest, remove_tree
 
@@ -108,14 +109,15 @@ def open_repo(where: str | Path) -> Repo:
     if not is_url(str(where)):
         return Repo.holding(Path(where).expanduser().absolute())
     clone = cache_folder() / "clones" / digest(str(where))
+    cache.hold(clone)  # for as long as this process lives
     try:
         if (clone / ".git").is_dir():
             git("fetch", "--quiet", "--tags", "origin", "HEAD", cwd=clone)
             git("reset", "--quiet", "--hard", "FETCH_HEAD", cwd=clone)
         else:
             remove_tree(clone)
-            clone.parent.mkdir(parents=True, exist_ok=True)
             git("clone", "--quiet", "--", str(where), str(clone), cwd=clone.parent)
+            cache.trim(grown=True)
     except GitError as error:
         raise InputError(error.cause, "Check the URL and your access to it.", file=str(where)) from None
     return Repo(clone)

@@ -8,8 +8,9 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Self
+from typing import Self
 
+from doclift import cache
 from doclift.files import cache_folder, digest, remove_tree
 from doclift.sandbox.base import Sandbox
 from doclift.workspace.base import Base
@@ -19,19 +20,13 @@ from doclift.workspace.layers import Owner
 _LAYOUT = "1"  # raise it when the content of a base's folder changes
 
 
-def try_lock(file: IO[bytes]) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 class Store:
     """A process holds a lock on what it uses, so that whatever is not locked may be deleted."""
 
     def __init__(self) -> None:
         self.root = cache_folder()
+        cache.size_limit()  # a bad setting is refused now, and not after the work
+        self._grown = False
         self._locks = ExitStack()
         self._bases: dict[str, Base] = {}
         self._building: dict[str, threading.Lock] = {}
@@ -39,9 +34,8 @@ class Store:
     def __enter__(self) -> Self:
         for name in ("bases", "scratch"):
             (self.root / name).mkdir(parents=True, exist_ok=True, mode=0o700)
-        with (self.root / "scratch.lock").open("ab") as sweeping:
-            fcntl.flock(sweeping, fcntl.LOCK_EX)
-            self._sweep()
+        with cache.lock_scratch():
+            cache.sweep_scratch()
             self.scratch = self.root / "scratch" / uuid.uuid4().hex[:12]
             self.scratch.mkdir()
             fcntl.flock(self._locks.enter_context((self.scratch / "lock").open("ab")), fcntl.LOCK_EX)
@@ -50,16 +44,7 @@ class Store:
     def __exit__(self, *error: object) -> None:
         with self._locks:
             remove_tree(self.scratch)
-
-    def _sweep(self) -> None:
-        """Remove the scratch space of processes that died."""
-        for folder in (self.root / "scratch").iterdir():
-            try:
-                with (folder / "lock").open("ab") as lock:
-                    if try_lock(lock):
-                        remove_tree(folder)
-            except OSError:
-                continue  # its owner is removing it, or the next sweep will
+        cache.trim(grown=self._grown, spare=[base.folder for base in self._bases.values()])
 
     @contextmanager
     def temporary(self) -> Iterator[Path]:
@@ -93,8 +78,19 @@ class Store:
                 self._bases[key] = Base.open(self._ensure(self.root / "bases" / key, build), owner)
             return self._bases[key]
 
+    def find(self, key: str, owner: Owner) -> Base | None:
+        """A base that needs no building."""
+
+        def refuse(folder: Path) -> None:
+            raise FileNotFoundError(folder)
+
+        try:
+            return self.keep(key, owner, refuse)
+        except FileNotFoundError:
+            return None
+
     def _ensure(self, folder: Path, build: Callable[[Path], None]) -> Path:
-        fcntl.flock(self._locks.enter_context(folder.with_suffix(".used").open("ab")), fcntl.LOCK_SH)
+        self._locks.callback(os.close, cache.hold(folder))
         with folder.with_suffix(".building").open("ab") as building:
             fcntl.flock(building, fcntl.LOCK_EX)
             if not (folder / "base.json").exists():
@@ -104,5 +100,5 @@ class Store:
                 except BaseException:
                     remove_tree(folder)
                     raise
-        os.utime(folder / "base.json")
+                self._grown = True
         return folder
