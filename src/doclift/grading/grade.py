@@ -1,6 +1,5 @@
 """Running all of a task's checks on one piece of work."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -9,6 +8,7 @@ from doclift.grading.blindfold import Blindfold
 from doclift.grading.commands import CheckRoom, Ran
 from doclift.grading.judge import Ask, NoReply, judge
 from doclift.grading.paths import check_paths
+from doclift.grading.patterns import search
 from doclift.grading.protect import restore
 from doclift.grading.reads import check_reads
 from doclift.grading.work import Finding, Work
@@ -75,10 +75,13 @@ class Grader:
             return self._judge(check, check.judge, task, work)
         subject, _, wish = check.kind.partition("_")
         text = changed_lines(work.patch) if subject == "diff" else work.answer
-        match = re.search(getattr(check, check.kind), text, re.MULTILINE)
-        return Finding(
-            bool(match) == (wish == "matches"), f"found: {match[0][:200]}" if match else "not found"
-        )
+        try:
+            found = search(getattr(check, check.kind), text)
+        except TimeoutError as problem:
+            return Finding(None, str(problem), blocked=True)
+        if found is None:
+            return Finding(wish != "matches", "not found")
+        return Finding(wish == "matches", f"found: {found}")
 
     def _judge(self, check: CheckSpec, spec: JudgeSpec, task: Task, work: Work) -> Finding:
         if check.needs_traffic and work.transcript is None:
