@@ -21,6 +21,8 @@ ENDINGS = {
     "usage-limit": Ending(Then.PAUSE, "the provider's usage limit was reached"),
     "version-changed": Ending(Then.PAUSE, "the agent's version changed"),
     "interrupted": Ending(Then.PAUSE, "it was interrupted"),
+    "disk-full": Ending(Then.PAUSE, "a disk is too full to start it"),
+    "no-worker": Ending(Then.PAUSE, "the cluster has no node left to start it"),
     "rate-limit": Ending(Then.RETRY, "the provider's rate limit ended it"),
     "provider-error": Ending(Then.RETRY, "the provider failed"),
     "sandbox-failed": Ending(Then.RETRY, "the sandbox failed"),

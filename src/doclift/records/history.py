@@ -4,13 +4,14 @@ import gzip
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal, Protocol
 
 from pydantic import ValidationError
 
 from doclift.files import write_atomically
 from doclift.records.attempt import Attempt, Grade
 from doclift.records.endings import Then
+from doclift.records.room import using
 from doclift.records.stored import damaged, next_numbered, numbered, read_record, write_record
 from doclift.records.transcript import Transcript
 from doclift.records.usage import Usage
@@ -19,11 +20,24 @@ PROMPT, ANSWER, PATCH, OUTPUT = "prompt.md", "answer.md", "patch.diff", "output.
 _RECORD, _TRANSCRIPT, _SPEND, _REOPENED = "attempt.json", "transcript.json.gz", "spend.jsonl", "reopened"
 
 
+class Sink(Protocol):
+    """Where an attempt's record goes: its folder, or the machine that has the folder."""
+
+    def add_spend(self, usage: Usage) -> None: ...
+
+    def write(
+        self, attempt: Attempt, files: dict[str, str | bytes], transcript: Transcript | None = None
+    ) -> None: ...
+
+    def add_grade(self, grade: Grade) -> None: ...
+
+
 @dataclass(frozen=True)
 class AttemptFolder:
     """Making the folder claims the attempt. attempt.json is written last, and marks it whole."""
 
     path: Path
+    room: IO[bytes] | None = None  # given up if the disk is full
 
     @classmethod
     def claim(cls, trial_folder: Path) -> "AttemptFolder":
@@ -33,8 +47,12 @@ class AttemptFolder:
 
     def add_spend(self, usage: Usage) -> None:
         """Noted as it happens, so that it counts even if doclift is killed."""
-        with (self.path / _SPEND).open("a") as file:
-            file.write(usage.model_dump_json() + "\n")
+
+        def append() -> None:
+            with (self.path / _SPEND).open("a") as file:
+                file.write(usage.model_dump_json() + "\n")
+
+        using(self.room, append)
 
     def spend(self) -> Usage:
         total = Usage()
@@ -48,6 +66,9 @@ class AttemptFolder:
     def write(
         self, attempt: Attempt, files: dict[str, str | bytes], transcript: Transcript | None = None
     ) -> None:
+        using(self.room, lambda: self._write(attempt, files, transcript))
+
+    def _write(self, attempt: Attempt, files: dict[str, str | bytes], transcript: Transcript | None) -> None:
         paid = bool(attempt.usage.cost_usd)
         for name, content in files.items():
             write_atomically(self.path / name, content, durable=paid and name in (ANSWER, PATCH))
@@ -86,7 +107,7 @@ class AttemptFolder:
         return [read_record(path, Grade) for path in numbered(self.path, "grade-", ".json")]
 
     def add_grade(self, grade: Grade) -> None:
-        write_record(next_numbered(self.path, "grade-", ".json"), grade)
+        using(self.room, lambda: write_record(next_numbered(self.path, "grade-", ".json"), grade))
 
     def reopen(self) -> None:
         """Allow more attempts after this blocked one."""

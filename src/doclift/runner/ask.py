@@ -14,6 +14,7 @@ from doclift.grading.judge import NoReply
 from doclift.records.attempt import Attempt
 from doclift.records.endings import Then, ending_of
 from doclift.records.history import ANSWER, AttemptFolder, History
+from doclift.records.room import set_room_aside
 from doclift.records.run import Run
 from doclift.runner.attempt import measure, store
 from doclift.runner.bench import Bench
@@ -112,10 +113,11 @@ class Asker:
         self._reserve()
         attempt: Attempt | None = None
         try:
-            folder = AttemptFolder.claim(question_folder)
-            left = run_session(self._bench.rig, session, folder.add_spend)
-            attempt = measure(session, left, how_it_ended(left, session.agent.spec))
-            store(folder, attempt, session, left)
+            with set_room_aside(self._run.path) as room:
+                folder = replace(AttemptFolder.claim(question_folder), room=room)
+                left = run_session(self._bench.rig, session, folder.add_spend)
+                attempt = measure(session, left, how_it_ended(left, session.agent.spec))
+                store(folder, attempt, session, left)
         finally:
             self._budget.settle(attempt, is_trial=False)
 

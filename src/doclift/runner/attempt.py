@@ -1,6 +1,7 @@
 """One attempt from start to end: the agent, the record of what it left, and its checks."""
 
 import shutil
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from doclift.grading.commands import CheckRoom
@@ -9,7 +10,7 @@ from doclift.grading.work import Work
 from doclift.limits import MIB
 from doclift.records.attempt import Attempt
 from doclift.records.endings import Then
-from doclift.records.history import ANSWER, OUTPUT, PATCH, PROMPT, AttemptFolder
+from doclift.records.history import ANSWER, OUTPUT, PATCH, PROMPT, Sink
 from doclift.records.transcript import Transcript
 from doclift.runner import witness
 from doclift.runner.drift import drift, main_model
@@ -17,11 +18,11 @@ from doclift.runner.ending import Ended, how_it_ended
 from doclift.runner.ready import installed_version
 from doclift.runner.rig import Rig
 from doclift.runner.session import Aftermath, Session, run_session
+from doclift.sandbox.resources import RESERVE_BYTES
 from doclift.spec.load import Task
 from doclift.workspace.patches import make_patch
 
 _OUTPUT_KEPT = MIB // 4
-_FULL_BELOW = MIB
 
 
 @dataclass(frozen=True)
@@ -35,31 +36,36 @@ class Job:
     model: str | None = None  # the one that has answered so far
 
 
-def run_attempt(rig: Rig, job: Job, folder: AttemptFolder) -> None:
+def run_attempt(rig: Rig, job: Job, folder: Sink) -> None:
     session = job.session
-    version = installed_version(rig, session.agent.spec, session.agent.scripts)
-    if version != job.version:
-        detail = f"the plan has {job.version}, and {version} is installed"
-        folder.write(Attempt(ending="version-changed", detail=detail, version=version), {})
+    if refusal := _cannot_start(rig, job):
+        folder.write(refusal, {})
         return
-    left = run_session(rig, session, folder.add_spend)
-    attempt = describe(job, left)
-    if attempt.then is Then.GRADE and shutil.disk_usage(rig.store.scratch).free < _FULL_BELOW:
-        attempt = attempt.model_copy(update={"ending": "disk-failed", "detail": "the agent's disk was full"})
-    patch = make_patch(session.snapshot.file, left.captured.changes)
-    store(folder, attempt, session, left, patch)
+    with ExitStack() as box:  # deleting it can take seconds, so the paid work is recorded first
+        left = run_session(rig, session, folder.add_spend, box)
+        attempt = describe(job, left)
+        patch = make_patch(session.snapshot.file, left.captured.changes, rig.store.scratch)
+        store(folder, attempt, session, left, patch)
     if attempt.then is Then.GRADE and not rig.cancelled.is_set():
         work = Work(session.snapshot, left.captured.changes, patch, left.answer, _seen(left))
         folder.add_grade(Grader(check_room(rig, session)).grade(job.task, work))
+
+
+def _cannot_start(rig: Rig, job: Job) -> Attempt | None:
+    if (free := shutil.disk_usage(rig.store.scratch).free) < RESERVE_BYTES:
+        return Attempt(ending="disk-full", detail=f"{rig.store.root} has {free // MIB} MiB free")
+    version = installed_version(rig, job.session.agent.spec, job.session.agent.scripts)
+    if version != job.version:
+        detail = f"the plan has {job.version}, and {version} is installed"
+        return Attempt(ending="version-changed", detail=detail, version=version)
+    return None
 
 
 def check_room(rig: Rig, session: Session) -> CheckRoom:
     return CheckRoom(rig.sandbox, rig.store.scratch, session.services, rig.cancelled.is_set)
 
 
-def store(
-    folder: AttemptFolder, attempt: Attempt, session: Session, left: Aftermath, patch: bytes = b""
-) -> None:
+def store(folder: Sink, attempt: Attempt, session: Session, left: Aftermath, patch: bytes = b"") -> None:
     files: dict[str, str | bytes] = {PROMPT: session.prompt, PATCH: patch, ANSWER: left.answer}
     if attempt.ending != "finished":
         files[OUTPUT] = left.output[-_OUTPUT_KEPT:]

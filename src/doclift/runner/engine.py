@@ -11,6 +11,7 @@ from doclift.records.attempt import Attempt
 from doclift.records.endings import Then, ending_of
 from doclift.records.history import History
 from doclift.records.plan import Trial
+from doclift.records.room import is_disk_full
 from doclift.runner.trials import Trials
 
 # So many trials in a row lost in one of these ways mean that the rest would be lost too, and paid for.
@@ -135,7 +136,9 @@ class Engine:
         if not self._running:
             time.sleep(0.2)
         for future in wait(self._running, timeout=0.5, return_when=FIRST_COMPLETED).done:
-            trial, history = self._running.pop(future), future.result()
+            trial = self._running.pop(future)
+            if (history := self._result(future)) is None:
+                continue
             assert history.last
             if history.needs(self._spec.retries) == "attempt":
                 self._unfunded.appendleft([(trial, True)])
@@ -144,6 +147,17 @@ class Engine:
             elif not self._trials.bench.rig.cancelled.is_set():
                 self._finish(trial, history, history.last)
             self._tell(f"{trial.id}: {_news(history, self._spec.outcome)}")
+
+    def _result(self, future: Future[History]) -> History | None:
+        """A full disk starts nothing more, and lets the attempts that are being paid for finish."""
+        try:
+            return future.result()
+        except OSError as error:
+            if not is_disk_full(error):
+                raise
+            place = error.filename or self._trials.run.path
+            self._halt = self._halt or Halt("paused", f"The disk that holds {place} is full. Free some space")
+            return None
 
     def _finish(self, trial: Trial, history: History, last: Attempt) -> None:
         if self._trials.ask.halt and history.needs(self._spec.retries):
@@ -185,6 +199,8 @@ class Engine:
 _MENDS = {
     "login-refused": "Mend the key",
     "usage-limit": "Wait for it to reset (--wait does that), or add credit",
+    "disk-full": "Free some space, or set DOCLIFT_CACHE to a folder on another disk",
+    "no-worker": "Start one",
     "version-changed": "Install the plan's version, or start a new run with --out",
 }
 

@@ -26,6 +26,8 @@ from doclift.workspace.snapshot import Snapshot
 
 GRACE_SECONDS = 10  # for an agent that has given its result and does not exit
 
+OnUsage = Callable[[Usage], object]
+
 
 @dataclass(frozen=True)
 class Session:
@@ -62,7 +64,10 @@ class Aftermath:
         return self.finished.stdout + self.finished.stderr if self.finished else b""
 
 
-def run_session(rig: Rig, session: Session, on_usage: Callable[[Usage], object] | None = None) -> Aftermath:
+def run_session(
+    rig: Rig, session: Session, on_usage: OnUsage | None = None, later: ExitStack | None = None
+) -> Aftermath:
+    """With `later`, the box of a session that ran to its end is deleted only when that closes."""
     left, agent = Aftermath(), session.agent.adapter
     channel = None
     try:
@@ -70,7 +75,7 @@ def run_session(rig: Rig, session: Session, on_usage: Callable[[Usage], object] 
             if isinstance(agent, Caller) and agent.program is None and channel:
                 left.finished = _call(agent, channel, session)
             else:
-                _launch(rig, session, agent, channel, left)
+                _in_a_box(rig, session, channel, left, on_usage, later)
     except (SandboxError, InputError, OSError) as failure:
         left.failure = failure
     if channel:
@@ -101,9 +106,7 @@ def _with_home_servers(rig: Rig, session: Session) -> Iterator[Session]:
 
 
 @contextmanager
-def _channel(
-    rig: Rig, session: Session, on_usage: Callable[[Usage], object] | None
-) -> Iterator[Channel | None]:
+def _channel(rig: Rig, session: Session, on_usage: OnUsage | None) -> Iterator[Channel | None]:
     servers = session.mcp
     if not (session.agent.upstream or servers or session.allow_hosts):
         yield None
@@ -134,7 +137,26 @@ def _call(agent: Caller, channel: Channel, session: Session) -> Finished:
     return Finished("exited", 0, b"", b"", time.monotonic() - started)
 
 
-def _launch(rig: Rig, session: Session, agent: Agent, channel: Channel | None, left: Aftermath) -> None:
+def _in_a_box(
+    rig: Rig,
+    session: Session,
+    channel: Channel | None,
+    left: Aftermath,
+    on_usage: OnUsage | None,
+    later: ExitStack | None,
+) -> None:
+    with ExitStack() as stack:
+        box = stack.enter_context(rig.sandbox.open(session.snapshot.layers, session.snapshot.home_layers))
+        _launch(rig, session, box, channel, left)
+        if on_usage and not session.agent.upstream and left.usage != Usage():
+            on_usage(left.usage)  # no gateway has noted it
+        left.captured = _work(session, box)
+        if later:
+            later.push(stack.pop_all())
+
+
+def _launch(rig: Rig, session: Session, box: Box, channel: Channel | None, left: Aftermath) -> None:
+    agent = session.agent.adapter
     done_at: float | None = None
 
     def should_stop(stdout: bytes | bytearray) -> bool:
@@ -147,20 +169,22 @@ def _launch(rig: Rig, session: Session, agent: Agent, channel: Channel | None, l
         )
         return bool(left.stop or (channel and channel.stop)) or idle > GRACE_SECONDS
 
-    with rig.sandbox.open(session.snapshot.layers, session.snapshot.home_layers) as box:
-        command = _command(rig, session, agent, box, channel)
-        waited = (lambda: channel.stopped_seconds) if channel else float
-        left.finished = box.run(replace(command, should_stop=should_stop, stopped_seconds=waited))
-        left.usage = (
-            _reported_usage(box.get(f"{box.exchange}/usage.json")) if session.agent.spec.command else Usage()
-        )
-        left.captured = capture(session.snapshot, box.written(), session.answer_file)
+    command = _command(rig, session, agent, box, channel)
+    waited = (lambda: channel.stopped_seconds) if channel else float
+    left.finished = box.run(replace(command, should_stop=should_stop, stopped_seconds=waited))
+    if session.agent.spec.command:
+        left.usage = _reported_usage(box.get(f"{box.exchange}/usage.json"))
+
+
+def _work(session: Session, box: Box) -> Captured:
+    captured, agent = capture(session.snapshot, box.written(), session.answer_file), session.agent.adapter
     if isinstance(agent, Adapter):
-        left.captured.changes = {
+        captured.changes = {
             path: file
-            for path, file in left.captured.changes.items()
+            for path, file in captured.changes.items()
             if not (file and agent.is_litter(path, session.snapshot.file(path), file))
         }
+    return captured
 
 
 def _command(rig: Rig, session: Session, agent: Agent, box: Box, channel: Channel | None) -> Command:

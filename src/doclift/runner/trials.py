@@ -7,10 +7,10 @@ from functools import partial
 from doclift.grading.blindfold import Blindfold
 from doclift.grading.grade import Grader
 from doclift.grading.work import Work
-from doclift.records.attempt import Attempt
 from doclift.records.endings import Then
 from doclift.records.history import AttemptFolder, History
 from doclift.records.plan import Trial
+from doclift.records.room import set_room_aside
 from doclift.records.run import Run
 from doclift.runner.ask import Asker
 from doclift.runner.attempt import Job, run_attempt
@@ -53,7 +53,7 @@ class Trials:
 
     def attempt(self, trial: Trial) -> History:
         """Uses one reservation of the budget."""
-        attempt: Attempt | None = None
+        folder: AttemptFolder | None = None
         try:
             job = Job(
                 self._session_for(trial),
@@ -62,11 +62,11 @@ class Trials:
                 version=self.run.plan.agents[trial.agent].version,
                 model=self._models.get(trial.agent),
             )
-            folder = self.run.claim(trial)
-            self._execute(job, folder)
-            attempt = folder.attempt()
+            with set_room_aside(self.run.path) as room:
+                folder = replace(self.run.claim(trial), room=room)
+                self._execute(job, folder)
         finally:
-            self.budget.settle(attempt)
+            self.budget.settle(folder.attempt() if folder else None)
         return self.grade(trial)
 
     def grade(self, trial: Trial) -> History:

@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from doclift.errors import InputError
@@ -16,11 +17,11 @@ from doclift.workspace.objects import PLAIN_GIT, Entry, GitObject, start_git_fol
 Lookup = Callable[[str], File | None]
 
 
-def make_patch(before: Lookup, changes: Mapping[str, File | None]) -> bytes:
+def make_patch(before: Lookup, changes: Mapping[str, File | None], scratch: Path | None = None) -> bytes:
     """Exact, binary files and modes included. Git sees only the changed files, so size does not matter."""
     if not changes:
         return b""
-    with tempfile.TemporaryDirectory(prefix="doclift-") as name:
+    with tempfile.TemporaryDirectory(prefix="doclift-", dir=scratch) as name:
         folder, roots = Path(name), []
         start_git_folder(folder)
         for side in ({path: before(path) for path in changes}, changes):
@@ -47,9 +48,9 @@ def apply_patch(before: Lookup, patch: bytes) -> Changes:
     try:
         return _apply(before, patch)
     except GitError as error:
-        # An editor or a checkout may have changed the patch's encoding or line ends.
-        if (resaved := decode(patch).encode().removesuffix(b"\n") + b"\n") != patch:
-            return apply_patch(before, resaved)
+        # An editor may have changed the encoding or the line ends, or trimmed blank context at the end.
+        with suppress(GitError):
+            return _apply(before, decode(patch).encode() + b"\n" * 4)
         cause = error.cause.removeprefix("git apply failed: ").replace("error: ", "")
         raise InputError(
             f"the patch does not apply: {cause}", "Make it again with `git diff --binary`."
