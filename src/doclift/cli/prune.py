@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 import typer
 
 from doclift.cli.app import INCOMPLETE, new_app
+from doclift.cli.cluster import Ray, executor
 from doclift.cli.options import DEFAULT_JOBS, ExperimentPath, Jobs, Out, RetryBlocked, Wait, Yes
 from doclift.cli.output import JsonFlag, err, show_all, show_json, tell
 from doclift.cli.report import leave_page
@@ -36,18 +37,22 @@ def prune(
     yes: Yes = False,
     retry_blocked: RetryBlocked = False,
     wait: Wait = False,
+    ray: Ray = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Give a verdict for each rule of a file, and write a patch that removes the harmful ones."""
     halt = None
-    with open_bench(load_experiment(path), tell, [out] if out else []) as bench:
+    with (
+        open_bench(load_experiment(path), tell, [out] if out else []) as bench,
+        executor(ray, bench) as execute,
+    ):
         sitting = PruneSitting(bench, Wish(file, arm, by, pin or ()), out)
         ahead = sitting.trials_ahead()
         show_all(prune_plan_text(sitting.subject, ahead, sitting.usd_a_trial(), bench.spec.budget_usd), err)
         if ahead or retry_blocked:
             sitting.preflight()
             confirm(yes)
-        with sitting.open(retry_blocked=retry_blocked) as trials:
+        with sitting.open(execute, retry_blocked=retry_blocked) as trials:
             tell(f"{'Resuming' if sitting.earlier else 'Running in'} {trials.run.path}")
             for title, scheduler in sitting.steps(trials.run):
                 tell(title)

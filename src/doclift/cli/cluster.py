@@ -1,0 +1,19 @@
+"""The `--ray` option of the commands that run trials."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Annotated
+
+import typer
+
+from doclift.runner.bench import Bench
+from doclift.runner.cluster import open_cluster
+from doclift.runner.trials import Executor
+
+Ray = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run attempts on the Ray cluster at HOST:PORT.")
+]
+
+
+def executor(address: str | None, bench: Bench) -> AbstractContextManager[Executor | None]:
+    """`None`: attempts run on this machine."""
+    return nullcontext() if address is None else open_cluster(address, bench)
