@@ -1,6 +1,8 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from doclift.errors import InputError
 from doclift.git import File
 from doclift.git.trees import EXECUTABLE, REGULAR, SYMLINK, parents
 from doclift.workspace.patches import apply_patch, changed_lines, make_patch
@@ -31,3 +33,11 @@ def test_patterns_see_changed_lines_and_not_their_context():
     assert b"print(1)" in patch
     assert "print" not in changed_lines(patch)
     assert "+++ b/a.py\n-x = 1\n+x = 2\n" in changed_lines(patch)
+
+
+def test_a_patch_whose_last_blank_lines_were_trimmed_applies_and_a_cut_one_does_not():
+    before, changes = {"a": File(b"old\n\n\n")}, {"a": File(b"new\n\n\n")}
+    patch = make_patch(before.get, changes)
+    assert apply_patch(before.get, patch.rstrip()) == changes
+    with pytest.raises(InputError, match="does not apply"):
+        apply_patch(before.get, patch.partition(b"+new")[0])

@@ -11,7 +11,7 @@ from doclift.report.numbers import count, dollars
 from doclift.report.tables import Table
 from doclift.report.terminal import draw, line
 from doclift.studies.compare import looks_of
-from doclift.studies.forecast import Forecast, Reach
+from doclift.studies.forecast import Forecast
 
 
 def plan_text(plan: Plan, forecast: Forecast) -> Iterator[RenderableType]:
@@ -97,13 +97,15 @@ def _cost_words(plan: Plan, forecast: Forecast) -> str:
 
 
 def _reach_words(forecast: Forecast) -> str:
-    def lift(reach: Reach) -> str:
-        return "none" if reach.lift is None else f"{reach.lift * 100:.0f} points"
-
     larger = "; ".join(
-        f"{count(r.tasks, 'task')} x {count(r.repeats, 'repeat')}: {lift(r)}" for r in forecast.larger
+        f"{count(reach.tasks, 'task')} x {count(reach.repeats, 'repeat')}: {reach.lift * 100:.0f} points"
+        for reach in forecast.larger
+        if reach.lift is not None
     )
-    return f"Smallest lift that it detects four times in five: {lift(forecast.reach)}. With {larger}."
+    more = f"With {larger}." if larger else "Add tasks or repeats."
+    if forecast.reach.lift is None:
+        return f"This plan is too small to detect any lift. {more}"
+    return f"Smallest lift that it detects four times in five: {forecast.reach.lift * 100:.0f} points. {more}"
 
 
 def plan_notes(plan: Plan) -> list[str]:
