@@ -62,4 +62,5 @@ def test_lessons_through_an_outage_and_a_regrade(tmp_path):
 
     assert passed(report) == {"baseline": set(), "context": TASKS, "explicit": TASKS}
     assert [(c["raw"]["lift"], c["lift"]) for c in report["comparisons"]] == [(0.5, 1), (0.5, 1)]
-    assert len(report["deviations"]) == 2
+    retried, _regraded = report["deviations"]
+    assert retried["summary"] == "1 blocked trial was tried again"

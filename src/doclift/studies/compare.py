@@ -118,7 +118,7 @@ def reopen_blocked(run: Run, wanted: Callable[[Trial], bool] = bool) -> None:
         and result.attempt.then is not Then.GRADE
     ]
     if stuck:
-        summary = f"{len(stuck)} blocked trials were tried again"
+        summary = f"{len(stuck)} blocked trial{' was' if len(stuck) == 1 else 's were'} tried again"
         run.add_deviation(
             Deviation(kind="retry-blocked", summary=summary, trials=[trial.id for trial in stuck])
         )
