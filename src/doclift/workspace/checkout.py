@@ -11,6 +11,7 @@ from doclift.git import CommitTree, File, Repo, git
 from doclift.git.trees import parents
 from doclift.sandbox.base import Command, Sandbox
 from doclift.workspace.base import Base
+from doclift.workspace.instruction_sets import refuse_oversized
 from doclift.workspace.layers import SNAPSHOT_TIME, Owner, hand_over, write_file
 from doclift.workspace.objects import Entry
 from doclift.workspace.private import PrivatePaths
@@ -36,6 +37,7 @@ def build_base(folder: Path, recipe: Recipe, sandbox: Sandbox) -> None:
     for made in (base.files, base.home):
         made.mkdir(parents=True)
     base = replace(base, tracked=_check_out(recipe, base.files))
+    refuse_oversized(base, base.files)
     for made in (base.files, base.home):
         hand_over(made, sandbox.owner)
     write_base_index(base)
