@@ -24,7 +24,7 @@ check: .venv/dev
 generate: .venv/dev
 	$(BIN)/python scripts/generate.py
 
-tools: .venv/dev .tools/agents/installed
+tools: .venv/dev .tools/agents/installed .tools/harbor/installed
 	scripts/prepare-machine
 	$(MODELS) $(BIN)/python -c "import doclift.context as context; context.download_model()"
 	$(MODELS) $(BIN)/doclift demo --download-only --yes
@@ -54,4 +54,8 @@ $(BIN)/python: | $(UV)
 
 .tools/agents/installed: scripts/agents/package.json scripts/install-agents
 	scripts/install-agents
+	touch $@
+
+.tools/harbor/installed: scripts/install-harbor
+	scripts/install-harbor
 	touch $@

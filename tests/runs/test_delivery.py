@@ -100,3 +100,16 @@ def test_another_version_of_the_agent_pauses_the_run_until_the_planned_one_is_ba
         ]
         install("2.1.358")
         assert outcomes(run(path)) == ["fail", "fail"]
+
+
+def test_text_that_was_never_opened_is_not_called_useless_whatever_a_third_arm_changes(tmp_path):
+    arms = {
+        "without": {},
+        "page": {"edits": [{"write": "docs/new.md", "text": "A page that nobody opens."}]},
+        "bare": {"edits": [{"remove": "@instructions"}]},
+    }
+    with StandIn(solver(answer="Done.")) as model:
+        report = run(make_experiment(tmp_path, files=FILES, arms=arms, agents=claude(model)))
+    page, bare = report["comparisons"]
+    assert page["sentence"].startswith("The text was not delivered")
+    assert "not-delivered" not in bare["flags"]

@@ -46,7 +46,7 @@ def _verdicts(analysis: Analysis, gate: str | None) -> Iterator[str]:
     verdicts = dict.fromkeys(comparison.verdict for comparison in analysis.comparisons)
     yield f"### doclift: {', '.join(verdicts) or 'no comparison'}" + (f" (gate {gate})" if gate else "")
     for comparison in analysis.comparisons:
-        flags = [f"Flags: {words.flag_words(comparison.flags)}."] if comparison.flags else []
+        flags = [f"Flags: {words.comparison_flag_words(comparison.flags)}."] if comparison.flags else []
         yield f"**{markdown_text(words.headline(comparison, analysis))}**"
         if remarks := words.remarks(comparison, analysis) + flags:
             yield "\n".join(f"- {markdown_text(remark)}" for remark in remarks)

@@ -1,5 +1,7 @@
 """Numbers as every report spells them. What is not known is never shown as zero."""
 
+import math
+
 from doclift.stats.lift import Interval
 from doclift.stats.ratios import Ratio
 
@@ -48,7 +50,11 @@ def times(ratio: Ratio | None) -> str:
         return UNAVAILABLE
     if ratio.interval is None:
         return f"{ratio.value:.2f}x"
-    low, high = ratio.interval
+    # Rounded outwards, so that a narrow interval does not look like none.
+    low, high = (
+        math.floor(ratio.interval[0] * 100) / 100,
+        math.ceil(min(ratio.interval[1], 1e300) * 100) / 100,
+    )
     return f"{ratio.value:.2f}x ({low:.2f} to {high:{'.2f' if high < 100 else '.3g'}})"
 
 

@@ -82,6 +82,8 @@ def _arm_words(plan: Plan, arm: str) -> str:
 
 def _cost_words(plan: Plan, forecast: Forecast) -> str:
     budget = plan.experiment.budget_usd
+    if not forecast.most_usd:
+        return "It costs nothing."
     limit = (
         f"The budget is {dollars(budget)}"
         if budget is not None

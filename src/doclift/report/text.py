@@ -19,7 +19,7 @@ def text_report(analysis: Analysis) -> Iterator[RenderableType]:
         yield line(words.headline(comparison, analysis), _STYLES.get(comparison.verdict, "bold"))
         yield from words.remarks(comparison, analysis)
         if comparison.flags:
-            yield f"Flags: {words.flag_words(comparison.flags)}."
+            yield f"Flags: {words.comparison_flag_words(comparison.flags)}."
     if warnings := words.warnings(analysis):
         yield ""
         yield from (line(warning, "yellow") for warning in warnings)

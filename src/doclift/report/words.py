@@ -24,12 +24,22 @@ FLAGS = {
     "not-isolated": "not isolated",
     "exploratory": "exploratory",
 }
+_OF_SOME_TASKS = {
+    "saturated-all-pass": "saturated tasks (all pass)",
+    "saturated-all-fail": "saturated tasks (all fail)",
+    "flaky": "flaky tasks",
+}
 NOT_ISOLATED = "Not isolated: agents ran as plain processes, and could read any file, checks included."
 _OUTCOMES = {"pass": "passed", "fail": "failed"}
 
 
 def flag_words(flags: list[str]) -> str:
     return ", ".join(FLAGS.get(flag, flag) for flag in flags)
+
+
+def comparison_flag_words(flags: list[str]) -> str:
+    """Some flags of a comparison speak of its tasks, of which one is enough."""
+    return ", ".join(_OF_SOME_TASKS.get(flag) or flag_words([flag]) for flag in flags)
 
 
 def headline(comparison: Comparison, analysis: Analysis) -> str:

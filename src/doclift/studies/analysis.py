@@ -1,7 +1,7 @@
 """From results to verdicts. It reads the run folder and nothing else."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from doclift.errors import InputError, suggest
@@ -131,8 +131,8 @@ def analyse_results(results: list[Result], design: Design, plan: Plan | None = N
     comparisons = []
     for agent, arm in cells:
         if arm != design.control and (agent, design.control) in grouped:
-            comparison = _compare(grouped[agent, arm], grouped[agent, design.control], design)
-            flags = _run_flags(design, plan, summaries[agent, arm], summaries[agent, design.control])
+            ours, theirs = grouped[agent, arm], grouped[agent, design.control]
+            comparison, flags = _compare(ours, theirs, design), _run_flags(design, plan, ours, theirs)
             comparisons.append(replace(comparison, flags=comparison.flags + flags))
     spend = known_sum(result.spent.cost_usd for result in results)
     return Analysis(design, comparisons, list(summaries.values()), results, spend)
@@ -158,12 +158,24 @@ def _compare(arm: list[Result], control: list[Result], design: Design) -> Compar
     return replace(comparison, by_tag=by_tag)
 
 
-def _run_flags(design: Design, plan: Plan | None, *sides: ArmSummary) -> list[str]:
-    offered = [side.funnel for side in sides if side.funnel and side.funnel.available]
+def _run_flags(design: Design, plan: Plan | None, arm: list[Result], control: list[Result]) -> list[str]:
+    arrivals = (
+        [*_arrivals(plan, arm, design.control), *_arrivals(plan, control, arm[0].trial.arm)] if plan else []
+    )
     found = {
-        "not-delivered": bool(offered) and not any(funnel.delivered for funnel in offered),
-        "leak": any(side.leaks for side in sides),
+        "not-delivered": bool(arrivals) and not any(arrivals),
+        "leak": any(result.counted and result.attempt and result.attempt.leaks for result in arm + control),
         "not-isolated": bool(plan and not plan.isolated),
         "exploratory": bool(design.exploratory),
     }
     return [flag for flag, holds in found.items() if holds]
+
+
+def _arrivals(plan: Plan, results: list[Result], other: str) -> Iterator[bool]:
+    """For each observed trial with files that the other arm lacks: whether any reached the model."""
+    for result in results:
+        delivered = result.attempt.delivered if result.counted and result.attempt else None
+        if delivered is not None and (
+            own := _treatment(plan.tasks[result.trial.task], result.trial.arm, other)
+        ):
+            yield any(delivery.path in own for delivery in delivered)

@@ -42,7 +42,13 @@ def forecast(plan: Plan, run: Run | None = None) -> Forecast:
     left = [trial for trial in trials if trial not in done]
     seen = earlier_results(plan, run)
     costs = CostGuide(seen)
-    guesses = [costs.guess(trial.agent, trial.task) for trial in left]
+    free = {
+        name
+        for name, agent in spec.agents.items()
+        if agent.price and not any(agent.price.model_dump().values())
+    }
+    paid = [trial for trial in left if trial.agent not in free or len(plan.agents) > len(spec.agents)]
+    guesses = [costs.guess(trial.agent, trial.task) for trial in paid]
     looks = looks_of(plan)
     alpha = looks[-1].alpha if looks else spec.alpha / (len(spec.arms) - 1)
     rates = _control_rates(plan, seen)
@@ -51,7 +57,7 @@ def forecast(plan: Plan, run: Run | None = None) -> Forecast:
     reaches = [Reach(*size, detectable_lift(*size, alpha, rates)) for size in sizes]
     likely = None if None in guesses else sum(guess or 0 for guess in guesses)
     return Forecast(
-        len(trials), len(left), likely, len(left) * spec.max_cost_usd, costs.trials, reaches[0], reaches[1:]
+        len(trials), len(left), likely, len(paid) * spec.max_cost_usd, costs.trials, reaches[0], reaches[1:]
     )
 
 
