@@ -26,7 +26,7 @@ def audit(
     pages: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[PAGES]...", help="Files, folders or globs. By default the READMEs and docs."
+            metavar="PAGES", help="Files, folders or globs. By default the READMEs and docs."
         ),
     ] = None,
     experiment: Annotated[

@@ -34,7 +34,7 @@ class Kind(StrEnum):
 @app.command()
 def demo(
     folder: Annotated[
-        Path, typer.Argument(metavar="[FOLDER]", help="Where the example repository goes.")
+        Path, typer.Argument(metavar="FOLDER", help="Where the example repository goes.")
     ] = Path("doclift-demo"),
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Download and run without asking.")] = False,
     download_only: Annotated[

@@ -21,7 +21,7 @@ app = new_app()
 @app.command()
 def export(
     path: Annotated[
-        Path, typer.Argument(metavar="[EXP|RUN]", help="An experiment for --harbor, a run folder for --atif.")
+        Path, typer.Argument(metavar="EXP|RUN", help="An experiment for --harbor, a run folder for --atif.")
     ] = DEFAULT_EXPERIMENT,
     harbor: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Write a Harbor task for each arm and task.")

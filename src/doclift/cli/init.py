@@ -13,7 +13,7 @@ app = new_app()
 
 @app.command()
 def init(
-    repo: Annotated[str, typer.Argument(metavar="[REPO]", help="A path or a git URL.")] = ".",
+    repo: Annotated[str, typer.Argument(metavar="REPO", help="A path or a git URL.")] = ".",
     against: Annotated[
         str | None, typer.Option(metavar="REV", help="Compare today's instructions with this revision's.")
     ] = None,

@@ -13,7 +13,7 @@ app = new_app()
 
 @app.command()
 def inventory(
-    repo: Annotated[str, typer.Argument(metavar="[REPO]", help="A path or a git URL.")] = ".",
+    repo: Annotated[str, typer.Argument(metavar="REPO", help="A path or a git URL.")] = ".",
     as_json: JsonFlag = False,
 ) -> None:
     """List the instruction files, their sizes, and when each agent loads them."""

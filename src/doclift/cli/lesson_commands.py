@@ -17,7 +17,7 @@ from doclift.runner.inquiry import Inquiry
 LessonsPath = Annotated[
     Path | None,
     typer.Argument(
-        metavar="[LESSONS]", help="A lessons file or a census's run. By default the newest census."
+        metavar="LESSONS", help="A lessons file or a census's run. By default the newest census."
     ),
 ]
 ExperimentOption = Annotated[

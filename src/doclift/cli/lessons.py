@@ -31,7 +31,7 @@ app = new_app(
 def census(
     repos: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[REPO]...", help="Paths or git URLs. By default the experiment's."),
+        typer.Argument(metavar="REPO", help="Paths or git URLs. By default the experiment's."),
     ] = None,
     docs: Annotated[
         list[Path] | None,

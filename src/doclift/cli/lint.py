@@ -14,7 +14,7 @@ app = new_app()
 
 @app.command()
 def lint(
-    repo: Annotated[str, typer.Argument(metavar="[REPO]", help="A path or a git URL.")] = ".",
+    repo: Annotated[str, typer.Argument(metavar="REPO", help="A path or a git URL.")] = ".",
     errors_only: Annotated[bool, typer.Option("--errors-only", help="Leave out the warnings.")] = False,
     github: Annotated[bool, typer.Option("--github", help="Print GitHub Actions annotations.")] = False,
     as_json: JsonFlag = False,

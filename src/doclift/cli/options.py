@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-ExperimentPath = Annotated[Path, typer.Argument(metavar="[EXP]", help="The experiment file.")]
+ExperimentPath = Annotated[Path, typer.Argument(metavar="EXP", help="The experiment file.")]
 RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.", show_default=False)]
 Out = Annotated[
     Path | None,

@@ -33,7 +33,7 @@ def override(
     reason: Reason,
     name: Annotated[
         str | None,
-        typer.Argument(metavar="[TRIAL|TASK]", help="A trial's id or a part of it; a task to exclude."),
+        typer.Argument(metavar="TRIAL|TASK", help="A trial's id or a part of it; a task to exclude."),
     ] = None,
     outcome: Annotated[
         Literal["pass", "fail"] | None, typer.Option(help="The trial's right outcome.")
