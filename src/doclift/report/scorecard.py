@@ -4,13 +4,10 @@ from doclift.records.attempt import Attempt
 from doclift.records.results import Result
 from doclift.sheets import sheet_text
 from doclift.studies.analysis import Analysis, Design
+from doclift.studies.scorecard.rows import COLUMNS
 
 Cells = dict[str, str | float | None]
 
-_COLUMNS = (
-    *("task", "arm", "repeat", "passed", "agent", "model", "cost_usd", "input_tokens", "output_tokens"),
-    *("seconds", "steps", "timed_out", "regressions", "adherence"),
-)
 _WHEN_NEEDED = ("missing", "alpha", "margin", "look_alpha", "stopped")
 
 
@@ -21,7 +18,7 @@ def scorecard_report(analysis: Analysis) -> str:
         _measures(result, analysis) | _settings(result, analysis.design)
         for result in sorted(results, key=lambda result: result.trial)
     ]
-    columns = [*_COLUMNS, *(name for name in _WHEN_NEEDED if any(row[name] for row in rows))]
+    columns = [*COLUMNS, *(name for name in _WHEN_NEEDED if any(row[name] for row in rows))]
     return sheet_text(columns, ([row[name] for name in columns] for row in rows))
 
 

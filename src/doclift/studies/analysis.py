@@ -13,6 +13,7 @@ from doclift.records.usage import known_sum
 from doclift.studies.arms import ArmSummary, summarise
 from doclift.studies.compare import looks_of
 from doclift.studies.comparison import Comparison, compare_results, lift_of
+from doclift.studies.stored import spend_on_questions
 
 _AFTER_RESULTS = {
     "extend": "the run was extended after results were seen",
@@ -85,7 +86,7 @@ def analyse_run(
     )
     everything = read_results(run, design.outcome, live=run.is_active())
     analysis = analyse_results([result for result in everything if result.trial.task in tasks], design, plan)
-    judges = known_sum(history.spent.cost_usd for history in run.histories("questions"))
+    judges = spend_on_questions(run)
     spend = known_sum([*(result.spent.cost_usd for result in everything), judges])
     return replace(analysis, spend_usd=spend, judges_usd=judges, deviations=deviations, run=run)
 

@@ -8,6 +8,7 @@ from statistics import fmean
 from doclift.records.attempt import CheckResult
 from doclift.records.results import Result
 from doclift.records.usage import known_sum
+from doclift.studies.comparison import tokens_of
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,6 @@ def summarise(
 ) -> ArmSummary:
     counted = [result for result in results if result.counted]
     attempts = [result.attempt for result in counted if result.attempt]
-    usages = [a.usage for a in attempts if a.usage.input_tokens is not None]
     decided = [check for result in counted for check in result.checks if check.passed is not None]
     return ArmSummary(
         agent=results[0].trial.agent,
@@ -76,7 +76,7 @@ def summarise(
         attempts=sum(result.attempts for result in results),
         spend_usd=known_sum(result.spent.cost_usd for result in results),
         unpriced=len(counted) - sum(attempt.usage.cost_usd is not None for attempt in attempts),
-        mean_tokens=_mean([(usage.input_tokens or 0) + (usage.output_tokens or 0) for usage in usages]),
+        mean_tokens=_mean([tokens_of(attempt) for attempt in attempts]),
         mean_seconds=_mean([attempt.seconds for attempt in attempts]),
         regressions=known_sum(None if r.regressed is None else int(r.regressed) for r in counted),
         adherence=_mean([result.adherence for result in counted]),

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 
 from doclift.records.deviation import Deviation
 from doclift.records.endings import Then
@@ -63,9 +64,8 @@ class Comparing:
 
     def _look(self, look: Look) -> None:
         stopped = {(stop.agent, stop.arm) for stop in self._stops}
-        for agent, arm in (
-            (a, arm) for a in self._spec.agents for arm in self._spec.arms if arm != self._spec.control
-        ):
+        arms = [arm for arm in self._spec.arms if arm != self._spec.control]
+        for agent, arm in product(self._spec.agents, arms):
             if (agent, arm) in stopped or self._went_past(look, agent, arm):
                 continue
             cells = [
@@ -106,7 +106,7 @@ def is_unfinished(run: Run) -> bool:
     return any(result.outcome in ("pending", "blocked") for result in read_results(run))
 
 
-def reopen_blocked(run: Run, wanted: Callable[[Trial], bool] = bool) -> None:
+def reopen_blocked(run: Run, wanted: Callable[[Trial], bool] = lambda _: True) -> None:
     """Allow new attempts of the trials that are blocked for good, on the record."""
     stuck = [
         result.trial

@@ -13,14 +13,14 @@ from doclift.stats.ratios import Ratio, ratio
 ENOUGH_TASKS = 6  # below this, the general interval cannot exclude zero
 
 
-def _tokens(attempt: Attempt) -> float | None:
+def tokens_of(attempt: Attempt) -> float | None:
     usage = attempt.usage
     return None if usage.input_tokens is None else usage.input_tokens + (usage.output_tokens or 0)
 
 
 _AMOUNTS: dict[str, Callable[[Attempt], float | None]] = {
     "cost": lambda attempt: attempt.usage.cost_usd,
-    "tokens": _tokens,
+    "tokens": tokens_of,
     "time": lambda attempt: attempt.seconds,
 }
 
@@ -113,7 +113,7 @@ def compare_results(
         len(pending - blocked),
         {name: _ratio(arm, control, amount, alpha) for name, amount in _AMOUNTS.items()},
         stop,
-        _flags(lift, tasks) + ["stopped-early"] * bool(stop),
+        _flags(lift, tasks, stop),
     )
 
 
@@ -155,7 +155,7 @@ def _ratio(
     return ratio([(amounts(ours[task]), amounts(theirs[task])) for task in sorted(ours)], alpha)
 
 
-def _flags(lift: Lift, tasks: list[TaskPair]) -> list[str]:
+def _flags(lift: Lift, tasks: list[TaskPair], stop: EarlyStop | None) -> list[str]:
     of_tasks = {flag for pair in tasks for flag in pair.flags}
     found = {
         "no-lift": lift.lift is not None and abs(lift.lift) < 1e-12,
@@ -163,5 +163,6 @@ def _flags(lift: Lift, tasks: list[TaskPair]) -> list[str]:
         **{flag: flag in of_tasks for flag in ("saturated-all-pass", "saturated-all-fail", "flaky")},
         "one-repeat": any(1 in (pair.arm.planned, pair.control.planned) for pair in tasks),
         "too-few-tasks": len(tasks) < ENOUGH_TASKS,
+        "stopped-early": stop is not None,
     }
     return [flag for flag, holds in found.items() if holds]

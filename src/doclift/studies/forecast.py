@@ -47,7 +47,8 @@ def forecast(plan: Plan, run: Run | None = None) -> Forecast:
         for name, agent in spec.agents.items()
         if agent.price and not any(agent.price.model_dump().values())
     }
-    paid = [trial for trial in left if trial.agent not in free or len(plan.agents) > len(spec.agents)]
+    has_judges = len(plan.agents) > len(spec.agents)
+    paid = [trial for trial in left if has_judges or trial.agent not in free]
     guesses = [costs.guess(trial.agent, trial.task) for trial in paid]
     looks = looks_of(plan)
     alpha = looks[-1].alpha if looks else spec.alpha / (len(spec.arms) - 1)

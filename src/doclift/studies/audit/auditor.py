@@ -7,6 +7,7 @@ from doclift.errors import InputError
 from doclift.runner.bench import Bench
 from doclift.runner.inquiry import Inquiry
 from doclift.runner.planning import Draft, draft_plan
+from doclift.studies.asking import agent_with_tools
 from doclift.studies.audit.cache import Verdicts
 from doclift.studies.audit.question import question, weigh
 from doclift.studies.audit.result import PageAudit, add_page, read_page
@@ -20,12 +21,7 @@ class Auditor:
         self, bench: Bench, wanted: Sequence[str], agent: str | None, *, changed: str | None, fresh: bool
     ) -> None:
         experiment = bench.experiment
-        self._bench, self._fresh, self.agent = bench, fresh, agent or next(iter(bench.spec.agents))
-        if experiment.agent(self.agent).kind == "chat":
-            mend = "Name one with tools: --agent NAME."
-            raise InputError(
-                f'"{self.agent}" is a chat agent, which cannot read code', mend, file=experiment.path
-            )
+        self._bench, self._fresh, self.agent = bench, fresh, agent_with_tools(bench, agent)
         if not (repo := experiment.repo):
             raise InputError("has no repository to audit", 'Set `repo = "PATH"`.', file=experiment.path)
         self.commit = repo.commit("HEAD")

@@ -8,6 +8,7 @@ from doclift.files import digest
 from doclift.git import Tree
 from doclift.grading.judge import quote
 from doclift.records.transcript import Transcript
+from doclift.studies.asking import TEXT, list_of, object_of
 from doclift.studies.audit.quotes import find_file, is_evidence, lines_of, verified
 from doclift.studies.audit.result import Contradiction, PageAudit, Quote, Verdict
 
@@ -35,14 +36,14 @@ do not do what it says.
 {page}
 
 Reply with the id {id}."""
-_TEXT, _LINE = {"type": "string"}, {"type": "integer"}
+_LINE = {"type": "integer"}
 _CONTRADICTION = {
-    "explanation": _TEXT,
+    "explanation": TEXT,
     "page_line": _LINE,
-    "page_quote": _TEXT,
-    "code_file": _TEXT,
+    "page_quote": TEXT,
+    "code_file": TEXT,
     "code_line": _LINE,
-    "code_quote": _TEXT,
+    "code_quote": TEXT,
 }
 
 
@@ -52,16 +53,12 @@ def question(tree: Tree, path: str) -> tuple[str, dict[str, Any]]:
     id = digest(path, numbered)
     fields = {
         "id": {"const": id},
-        "files": {"type": "array", "items": _TEXT},
-        "contradictions": {"type": "array", "items": object_of(_CONTRADICTION)},
-        "summary": _TEXT,
+        "files": list_of(TEXT),
+        "contradictions": list_of(object_of(_CONTRADICTION)),
+        "summary": TEXT,
         "verdict": {"enum": ["match", "mismatch", "inconclusive"]},
     }
     return _PROMPT.format(id=id, page=quote(path, numbered, id)), object_of(fields)
-
-
-def object_of(fields: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": fields, "required": list(fields)}
 
 
 def weigh(tree: Tree, path: str, reply: dict[str, Any], transcript: Transcript | None) -> PageAudit:

@@ -7,8 +7,7 @@ from typing import Literal
 from doclift.files import digest
 from doclift.records.model import Record
 from doclift.records.run import Run
-from doclift.records.stored import next_numbered, numbered, read_record, write_record
-from doclift.records.usage import known_sum
+from doclift.studies.stored import add_result, last_result, spend_on_questions
 
 Verdict = Literal["mismatch", "inconclusive", "match", "blocked", "pending"]
 
@@ -56,7 +55,7 @@ def read_audit(run: Run) -> Audit:
     """For a run whose plan's kind is "audit"."""
     options, paths = run.plan.options, run.plan.options["pages"]
     assert isinstance(paths, list)
-    spend = known_sum(history.spent.cost_usd for history in run.histories("questions"))
+    spend = spend_on_questions(run)
     return Audit(
         [read_page(run, str(path)) for path in paths],
         str(options["agent"]),
@@ -67,12 +66,11 @@ def read_audit(run: Run) -> Audit:
 
 
 def read_page(run: Run, path: str) -> PageAudit:
-    stored = numbered(_folder(run, path), suffix=".json")
-    return read_record(stored[-1], PageAudit) if stored else PageAudit(path=path, verdict="pending")
+    return last_result(_folder(run, path), PageAudit) or PageAudit(path=path, verdict="pending")
 
 
 def add_page(run: Run, page: PageAudit) -> None:
-    write_record(next_numbered(_folder(run, page.path), suffix=".json"), page)
+    add_result(_folder(run, page.path), page)
 
 
 def _folder(run: Run, path: str) -> Path:

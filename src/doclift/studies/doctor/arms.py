@@ -58,9 +58,8 @@ class Contrast:
         reasons = some([f"{path} ({why})" for path, why in sorted(unread.items())])
         if not ways:
             cause = f'nothing that reaches it differs from "{self._arms[0]}", so a run could show no effect'
-            yield Finding(
-                "delivery", "error", cause + f". Not delivered: {reasons}" * bool(unread), self._mend(unread)
-            )
+            message = f"{cause}. Not delivered: {reasons}" if unread else cause
+            yield Finding("delivery", "error", message, self._mend(unread))
             return
         yield Finding("delivery", "ok", f'differs from "{self._arms[0]}" in {" and in ".join(ways)}')
         if unread:

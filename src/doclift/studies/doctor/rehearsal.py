@@ -24,6 +24,7 @@ TURNS = 12  # a hook may send the agent back to work for ever
 COMMAND, OUTPUT = Shell("echo ready-$((6 * 7))"), "ready-42"
 FILE = Write("doclift-doctor.txt", "Written by the agent.\n")
 STEPS: dict[Tool, Step] = {"shell": COMMAND, "search": Search("no-such-words"), "edit": FILE}
+_DEEDS: dict[Tool, str] = {"shell": "ran a command", "edit": "wrote a file"}
 _MENDS = {
     "not-delivered": "Look for a setting, variable or argument that switches them off, or update the agent.",
     "model-changed": "The agent swaps the names. Set `model` to one that it leaves alone.",
@@ -124,6 +125,5 @@ def _success(rehearsal: Rehearsal) -> str:
     if not rehearsal.requests:
         return "a shell works in its place; the agent itself is not started"
     deeds = [f"asked for {rehearsal.attempt.model}"]
-    deeds += ["ran a command"] * ("shell" in tools_of(session.agent))
-    deeds += ["wrote a file"] * ("edit" in tools_of(session.agent))
+    deeds += [deed for tool, deed in _DEEDS.items() if tool in tools_of(session.agent)]
     return ", ".join(deeds)

@@ -2,17 +2,15 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 
 from doclift.runner.bench import Bench
 from doclift.runner.ready import ReadyAgent
-from doclift.runner.rig import Rig
-from doclift.runner.session import Session
 from doclift.spec.load import Task
 from doclift.studies.doctor.arms import Contrast, sent_at_start
 from doclift.studies.doctor.finding import Finding, some
 from doclift.studies.doctor.rehearsal import Rehearsal, calls_our_model, findings_of, rehearse
+from doclift.studies.parallel import in_parallel
 
 _MOST_AT_ONCE = 8
 
@@ -32,21 +30,12 @@ def rehearse_all(
         for arm in arms
     }
     cases: dict[str, dict[str, Case]] = {agent.name: defaultdict(dict) for agent in agents}
-    for (name, task_name, arm), done in zip(
-        sessions, _in_parallel(bench.rig, sessions.values()), strict=True
-    ):
+    jobs = min(os.cpu_count() or 1, _MOST_AT_ONCE)
+    rehearsals = in_parallel(bench, lambda session: rehearse(bench.rig, *session), sessions.values(), jobs)
+    for (name, task_name, arm), done in zip(sessions, rehearsals, strict=True):
         cases[name][task_name][arm] = done
     reviews = (_review(bench, tasks, agent, list(cases[agent.name].values())) for agent in agents)
     return list(dict.fromkeys(finding for review in reviews for finding in review))
-
-
-def _in_parallel(rig: Rig, sessions: Iterable[tuple[Task, str, Session]]) -> list[Rehearsal]:
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_AT_ONCE)) as pool:
-        try:
-            return list(pool.map(lambda session: rehearse(rig, *session), sessions))
-        except BaseException:  # such as Ctrl-C
-            rig.cancelled.set()
-            raise
 
 
 def _distinct(bench: Bench, tasks: Sequence[Task], agent: ReadyAgent, arms: Sequence[str]) -> list[Task]:

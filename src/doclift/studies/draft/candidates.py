@@ -16,7 +16,7 @@ from doclift.records.model import Record
 from doclift.records.run import Run
 from doclift.spec.load import Experiment
 from doclift.studies.lessons.file import Lesson, Lessons, LessonsSpec, name_for, own_repo, plain
-from doclift.studies.lessons.stored import last_result, spend_of
+from doclift.studies.stored import last_result, spend_on_questions
 
 Outcome = Literal[
     "kept", "shown-by-code", "untestable", "invalid", "already-a-task", "blocked", "pending", "unneeded"
@@ -51,7 +51,7 @@ def read_drafting(run: Run) -> Drafting:
         candidates = [
             Candidate(name=c.name, outcome="unneeded") if c.outcome == "pending" else c for c in candidates
         ]
-    return Drafting(run, candidates, spend_of(run))
+    return Drafting(run, candidates, spend_on_questions(run))
 
 
 def folder_of(run: Run, name: str) -> Path:

@@ -20,12 +20,13 @@ from doclift.runner.planning import Draft
 from doclift.spec.experiment import ExperimentSpec
 from doclift.spec.load import Experiment, load_experiment, load_task
 from doclift.spec.table import parse_table
+from doclift.studies.asking import agent_with_tools, plan_questions
 from doclift.studies.draft import questions
 from doclift.studies.draft.candidates import Candidate, folder_of, read_candidate
-from doclift.studies.draft.writing import Refused, experiment_toml, task_files, write_folder
-from doclift.studies.lessons.asking import agent_with_tools, plan_questions
+from doclift.studies.draft.writing import Refused, experiment_toml, task_files
 from doclift.studies.lessons.file import Lesson, Lessons, plain
-from doclift.studies.lessons.stored import add_result
+from doclift.studies.stored import add_result
+from doclift.studies.task_files import write_folder
 from doclift.studies.validate import validate_task
 from doclift.workspace.snapshot import Snapshot
 
@@ -134,11 +135,8 @@ class Drafter:
         self, inquiry: Inquiry, lesson: Lesson, reply: dict[str, Any], version: int
     ) -> dict[str, File]:
         """Raises `Refused`."""
-        repo, snapshot, commit = (
-            self._repos[lesson.repo],
-            self._snapshots[lesson.repo],
-            self._commits[lesson.repo],
-        )
+        repo = self._repos[lesson.repo]
+        snapshot, commit = self._snapshots[lesson.repo], self._commits[lesson.repo]
         if lesson.repo and not is_url(lesson.repo):
             lesson = lesson.model_copy(update={"repo": str(repo.root)})
         files = task_files(reply, lesson, snapshot, commit)

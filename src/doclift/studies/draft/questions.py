@@ -5,8 +5,7 @@ from typing import Any
 
 from doclift.files import digest
 from doclift.grading.judge import quote
-from doclift.studies.audit.question import object_of
-from doclift.studies.lessons.asking import FILLED, TEXT, list_of
+from doclift.studies.asking import FILLED, TEXT, list_of, object_of
 from doclift.studies.lessons.file import Lesson
 
 SOLUTIONS = ("reference", "alternative", "naive")

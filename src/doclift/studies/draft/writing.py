@@ -1,25 +1,22 @@
 """From an agent's reply, which is untrusted, to the files of a task; and the experiment for such tasks."""
 
-import uuid
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import tomlkit
 from pydantic import TypeAdapter, ValidationError
 
-from doclift.files import decode, remove_tree
+from doclift.files import decode
 from doclift.git import File, resolve
 from doclift.git.trees import EXECUTABLE, REGULAR, parents
 from doclift.spec.experiment import ExperimentSpec
 from doclift.spec.table import FORMAT, RepoPath
 from doclift.studies.draft.questions import SOLUTIONS
 from doclift.studies.lessons.file import Lesson, plain
-from doclift.studies.mine.writing import toml_text
+from doclift.studies.task_files import toml_text
 from doclift.studies.validate import UNREVIEWED
 from doclift.studies.validate.giveaways import given_away
 from doclift.workspace.edits import rewritten
-from doclift.workspace.layers import write_file
 from doclift.workspace.patches import make_patch
 from doclift.workspace.snapshot import Snapshot
 
@@ -108,17 +105,6 @@ def _task_toml(reply: dict[str, Any], lesson: Lesson, commit: str) -> str:
         command = toml_text(plain(reply[f"{role}_check"]))
         lines += ["", "[[checks]]", f'name = "{role}"', f'role = "{role}"', f"run = {command}"]
     return "\n".join([*lines, *([f"rule = {toml_text(plain(lesson.rule))}"] if lesson.rule else []), ""])
-
-
-def write_folder(folder: Path, files: Mapping[str, File]) -> None:
-    """The folder appears whole or not at all."""
-    partial = folder.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        for path, file in files.items():
-            write_file(partial / path, file)
-        partial.rename(folder)
-    finally:
-        remove_tree(partial)
 
 
 def experiment_toml(spec: ExperimentSpec, tasks: str) -> str:

@@ -76,7 +76,10 @@ def _cost_ratio(comparison: Comparison, analysis: Analysis) -> float | None:
         return None
     if ratio := comparison.ratios["cost"]:
         return ratio.value
-    return None if arm.spend_usd else 0.0 if control.spend_usd else 1.0
+    # There is no ratio where a side cost nothing.
+    if arm.spend_usd:
+        return None
+    return 0.0 if control.spend_usd else 1.0
 
 
 def _fails(condition: Condition, value: float) -> bool:

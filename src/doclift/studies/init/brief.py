@@ -8,14 +8,11 @@ from doclift.instructions.checkout import Checkout
 from doclift.instructions.inventory import Inventory, inventory
 from doclift.studies.mine.candidates import Kind, kind_of, mixed, why_unsuitable
 from doclift.studies.mine.history import Commit, recent_commits
+from doclift.studies.scorecard.rows import COLUMNS
 
 FEWEST, MOST = 3, 6
 _COMMITS_READ = 300
 _REPEATS = 3
-SCORECARD_COLUMNS = (
-    *("task", "arm", "repeat", "passed", "agent", "model", "cost_usd", "input_tokens", "output_tokens"),
-    *("seconds", "steps", "timed_out", "regressions", "adherence"),
-)
 
 
 @dataclass(frozen=True)
@@ -101,6 +98,4 @@ def _blank(candidates: list[Candidate], arms: list[str]) -> Scorecard:
     trials = [
         [c.task, arm, str(repeat)] for c in candidates for repeat in range(1, _REPEATS + 1) for arm in arms
     ]
-    return Scorecard(
-        list(SCORECARD_COLUMNS), [row + [""] * (len(SCORECARD_COLUMNS) - len(row)) for row in trials]
-    )
+    return Scorecard(list(COLUMNS), [row + [""] * (len(COLUMNS) - len(row)) for row in trials])

@@ -2,7 +2,7 @@
 
 from doclift.instructions import AGENTS
 from doclift.studies.init.arms import Arm
-from doclift.studies.mine.writing import toml_text
+from doclift.studies.task_files import toml_text
 
 # Each has a listed price, which a budget needs.
 MODELS = dict.fromkeys(AGENTS, "claude-sonnet-4-5") | {"codex": "gpt-5.4", "gemini": "gemini-2.5-pro"}

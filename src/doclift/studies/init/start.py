@@ -45,11 +45,8 @@ def plan_start(where: str, *, against: str | None = None, out: Path | None = Non
         mend = "Nothing was written. Go on with it, or write another with `--out FOLDER`."
         raise InputError("exists already", mend, file=folder / EXPERIMENT)
     # Tasks start from commits, so it is the committed tools that count.
-    stacks, installed, container = (
-        detect_stacks(CommitTree(repo, "HEAD")),
-        installed_agents(),
-        _needs_container(),
-    )
+    stacks = detect_stacks(CommitTree(repo, "HEAD"))
+    installed, container = installed_agents(), _needs_container()
     agent = choose_agent(checkout.tree, installed or AGENTS)
     arms = (
         old_and_new(repo, checkout.tree, agent, against)
@@ -74,7 +71,7 @@ def plan_start(where: str, *, against: str | None = None, out: Path | None = Non
 def write_new(folder: Path, files: Mapping[str, str]) -> list[str]:
     """Returns the names of the new ones. The experiment comes last, as the sign of a finished job."""
     new = [name for name in files if not os.path.lexists(folder / name)]
-    for name in sorted(new, key=EXPERIMENT.__eq__):
+    for name in sorted(new, key=lambda name: name == EXPERIMENT):
         write_atomically(folder / name, files[name])
     return new
 

@@ -15,13 +15,13 @@ from doclift.runner.bench import Bench
 from doclift.runner.inquiry import Inquiry
 from doclift.runner.planning import Draft
 from doclift.sheets import sheet_text
+from doclift.studies.asking import agent_with_tools, plan_questions
 from doclift.studies.lessons import extraction, merging
-from doclift.studies.lessons.asking import agent_with_tools, plan_questions
 from doclift.studies.lessons.documents import Chunk, chunks_of, read_corpus
 from doclift.studies.lessons.file import LESSONS, Lesson, lessons_toml
 from doclift.studies.lessons.found import COUNTED, SAMPLE, Found, Mention
-from doclift.studies.lessons.stored import add_result, last_result
 from doclift.studies.mine.history import is_shallow
+from doclift.studies.stored import add_result, last_result
 
 _HELD_OUT_SHARE = 1 / 3
 

@@ -15,12 +15,12 @@ from doclift.instructions.inventory import estimate_tokens
 from doclift.runner.bench import Bench
 from doclift.runner.inquiry import Inquiry
 from doclift.runner.planning import Draft
+from doclift.studies.asking import plan_questions
 from doclift.studies.audit.subject import pin_work_tree
-from doclift.studies.lessons.asking import plan_questions
 from doclift.studies.lessons.file import Lesson, Lessons, SourceSpec, plain
 from doclift.studies.lessons.sources import Source, open_source
-from doclift.studies.lessons.stored import add_result
 from doclift.studies.lessons.tally import LABELS, Case, Cases, Delivered, Label, group_of
+from doclift.studies.stored import add_result
 from doclift.studies.validate.giveaways import given_away
 
 _BRIEF_QUESTION = "Could a developer who is given only the brief learn the lesson from it?"

@@ -4,12 +4,11 @@ from typing import Any, get_args
 
 from doclift.grading.judge import quote
 from doclift.markdown import split_rules
-from doclift.studies.audit.question import object_of
+from doclift.studies.asking import FILLED, TEXT, list_of, object_of
 from doclift.studies.audit.quotes import Unverified, find_file, is_prose, lines_of, located
 from doclift.studies.audit.result import Quote
-from doclift.studies.lessons.asking import FILLED, TEXT, list_of
-from doclift.studies.lessons.documents import Chunk, Corpus
-from doclift.studies.lessons.file import Answer, plain
+from doclift.studies.lessons.documents import Chunk, Corpus, Document
+from doclift.studies.lessons.file import Answer, Place, plain
 from doclift.studies.lessons.found import Mention
 
 _PROMPT = """\
@@ -77,16 +76,17 @@ def weigh(corpus: Corpus, said: dict[str, Any]) -> Mention:
         source=source,
         brief=plain(said["brief"]),
         paths=list(dict.fromkeys(filter(None, paths))),
-        written="rules-file"
-        if rule
-        else "unknown"
-        if 0 < document.message_lines < source.line
-        else document.place,
+        written="rules-file" if rule else _place_of(document, source),
         in_rules=_proven(said["in_rules"] if corpus.rules_files else "no", rule),
         rule=_rule_at(corpus, rule) if rule else None,
         in_code=_proven(said["in_code"], code),
         evidence=[found for found in (rule, code) if found],
     )
+
+
+def _place_of(document: Document, source: Quote) -> Place:
+    is_in_a_diff = 0 < document.message_lines < source.line
+    return "unknown" if is_in_a_diff else document.place
 
 
 def _quote(said: dict[str, Any]) -> Quote:

@@ -9,7 +9,7 @@ from doclift.records.model import Record
 from doclift.records.run import Run
 from doclift.studies.audit.result import Quote
 from doclift.studies.lessons.file import Answer, Lesson, Place
-from doclift.studies.lessons.stored import last_result, spend_of
+from doclift.studies.stored import last_result, spend_on_questions
 
 SAMPLE = "sample.csv"
 COUNTED = {"in_rules": get_args(Answer), "written": get_args(Place), "in_code": get_args(Answer)}
@@ -61,4 +61,4 @@ def read_census(run: Run) -> Census:
     found = last_result(run.path / "census", Found) or Found(unanswered=dict.fromkeys(chunks, "pending"))
     corpora = json.loads((run.inputs / "documents.json").read_bytes())
     places = Counter(place for corpus in corpora for place in corpus["documents"].values())
-    return Census(run, found, dict(places), spend_of(run))
+    return Census(run, found, dict(places), spend_on_questions(run))

@@ -7,8 +7,7 @@ from typing import Any, get_args
 
 from doclift.files import digest
 from doclift.grading.judge import quote
-from doclift.studies.audit.question import object_of
-from doclift.studies.lessons.asking import list_of
+from doclift.studies.asking import list_of, object_of
 from doclift.studies.lessons.file import Answer, Lesson, Place, name_for
 from doclift.studies.lessons.found import Mention
 

@@ -100,10 +100,8 @@ def _mcp_tool(bench: Bench, server: McpServer, spec: SourceSpec) -> Iterator[Sou
 
 async def _post(socket: Path, server: str, params: object) -> None:
     message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-    connector, patience = (
-        aiohttp.UnixConnector(str(socket)),
-        aiohttp.ClientTimeout(),
-    )  # the filter has its own
+    connector = aiohttp.UnixConnector(str(socket))
+    patience = aiohttp.ClientTimeout()  # none: the filter has its own
     async with aiohttp.ClientSession(connector=connector, timeout=patience) as session:
         await session.post(f"http://gateway/mcp/{server}", json=message, raise_for_status=True)
 

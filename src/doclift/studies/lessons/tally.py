@@ -9,7 +9,7 @@ from doclift.records.model import Record
 from doclift.records.run import Run
 from doclift.stats.agreement import mcnemar
 from doclift.studies.lessons.file import Lesson
-from doclift.studies.lessons.stored import last_result, spend_of
+from doclift.studies.stored import last_result, spend_on_questions
 
 Label = Literal["conveyed", "pointer", "neither", "blocked", "pending"]
 Group = Literal["development", "held-out", "control"]
@@ -79,7 +79,7 @@ class Delivery:
 
 def read_delivery(run: Run) -> Delivery:
     stored = last_result(run.path / "delivery", Cases)
-    return Delivery(run, stored.cases if stored else [], spend_of(run))
+    return Delivery(run, stored.cases if stored else [], spend_on_questions(run))
 
 
 def group_of(lesson: Lesson) -> Group:

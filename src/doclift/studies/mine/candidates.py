@@ -18,8 +18,9 @@ _KINDS: dict[Kind, str] = {
     "fix": r"(?:bug|hot)?fix\w*|bug|correct|prevent|avoid|crash|regression|issue ?\d+|don't|do not|no longer",
     "feature": r"feat\w*|add\w*|support\w*|implement\w*|introduce|allow|new",
 }
+_BUMP = "it is a dependency bump or a release"
 _CHORES = {
-    "it is a dependency bump or a release": r"\w+\((?:deps[\w-]*|release)\)|(?:chore: *|build: *)?"
+    _BUMP: r"\w+\((?:deps[\w-]*|release)\)|(?:chore: *|build: *)?"
     r"(?:bump|release v?\d|(?:update|upgrade)\b.*\b(?:deps|dependenc|to v?\d))",
     "it is formatting": r"style\b[(:]|(?:chore: *)?(?:(?:re-?)?format (?:with|the code|code|all)|reformat"
     r"|(?:run|apply|fix) (?:black|prettier|ruff|gofmt|rustfmt|cargo fmt|lint|format)|lint$)",
@@ -66,7 +67,7 @@ def why_impossible(repo: Repo, commit: Commit) -> str | None:
         return "its parent is not in this shallow clone" if is_shallow(repo) else "it has no parent"
     if not commit.files("code") and not (commit.files("other") and commit.files("test")):
         if commit.files("dependency"):
-            return next(iter(_CHORES))
+            return _BUMP
         if commit.files("test"):
             return "it changes only tests"
         return "it changes only docs" if commit.lines and not commit.files("other") else "it changes no code"
@@ -82,9 +83,8 @@ def why_unsuitable(repo: Repo, commit: Commit) -> str | None:
         return "it changes no code"
     if commit.code_lines > _MOST_LINES or len(commit.files("code")) > _MOST_FILES:
         return f"it is too large: over {_MOST_LINES} lines or {_MOST_FILES} files of code"
-    if not _diff(repo, commit, commit.files("code"), "--ignore-all-space", "--ignore-blank-lines").count(
-        b"\n@@"
-    ):
+    beyond_spacing = _diff(repo, commit, commit.files("code"), "--ignore-all-space", "--ignore-blank-lines")
+    if b"\n@@" not in beyond_spacing:
         return "it is formatting"
     if commit.files("test") and _CLOCK.search(_diff(repo, commit, commit.files("test"))):
         return "its tests measure time, so a busy machine would fail them"

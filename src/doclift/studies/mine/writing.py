@@ -1,18 +1,16 @@
 """A mined task as a folder."""
 
-import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
 from tomlkit.items import String
 
-from doclift.files import remove_tree, write_atomically
 from doclift.git import File
 from doclift.studies.mine.candidates import Kind
 from doclift.studies.mine.flips import WHOLE_COMMAND, Flips
 from doclift.studies.mine.history import Commit
+from doclift.studies.task_files import toml_text, write_folder
 from doclift.studies.validate import UNREVIEWED
-from doclift.workspace.layers import write_file
 
 
 @dataclass(frozen=True)
@@ -33,26 +31,12 @@ class MinedTask:
 
 
 def write_task(tasks: Path, task: MinedTask) -> None:
-    """The folder appears whole or not at all."""
-    partial = tasks / f".{uuid.uuid4().hex}.partial"
-    try:
-        write_atomically(partial / "task.toml", _task_toml(task))
-        write_atomically(partial / "solutions/reference.patch", task.reference)
-        for path, file in task.hidden.items():
-            write_file(partial / "hidden" / path, file)
-        partial.rename(tasks / task.name)
-    finally:
-        remove_tree(partial)
-
-
-def toml_text(text: str) -> str:
-    """A TOML string, with no escapes where it can do without."""
-    is_plain = "'''" not in text and text.replace("\n", "").replace("\t", "").isprintable()
-    if is_plain and "\n" in text:
-        return f"'''\n{text}'''" if text.endswith("\n") else f"'''\n{text}\n'''"
-    if is_plain and "'" not in text and ('"' in text or "\\" in text):
-        return f"'{text}'"
-    return String.from_raw(text).as_string()
+    files = {
+        "task.toml": File(_task_toml(task).encode(errors="replace")),
+        "solutions/reference.patch": File(task.reference),
+        **{f"hidden/{path}": file for path, file in task.hidden.items()},
+    }
+    write_folder(tasks / task.name, files)
 
 
 def _task_toml(task: MinedTask) -> str:
@@ -64,7 +48,7 @@ def _task_toml(task: MinedTask) -> str:
         f"prompt = {toml_text(task.prompt + chr(10))}",
         f'base = "{task.commit.parents[0]}"',
         f'tags = ["{task.kind}", "{UNREVIEWED}"]',
-        *["holdout = true"] * task.holdout,
+        *(["holdout = true"] if task.holdout else []),
         *([f"setup = {toml_text(task.setup)}"] if task.setup else []),
     ]
     for number, flips in enumerate(task.flips, 1):

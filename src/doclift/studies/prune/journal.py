@@ -9,6 +9,7 @@ from doclift.records.stored import numbered, read_record, write_record
 from doclift.stats.rules.findings import Findings
 from doclift.stats.rules.hints import Earlier
 from doclift.stats.rules.search import Request, RuleSearch
+from doclift.studies.stored import last_result
 
 
 class Start(Record):
@@ -51,8 +52,7 @@ def read_start(run: Run, agent: str) -> Start | None:
 
 
 def last_event(run: Run, agent: str) -> Event | None:
-    paths = numbered(_folder(run, agent), suffix=".json")
-    return read_record(paths[-1], Event) if paths else None
+    return last_result(_folder(run, agent), Event)
 
 
 class Journal:

@@ -18,6 +18,7 @@ from doclift.studies.prune.steps import ORIGINAL, PROPOSED, SEARCH, adherence_bl
 from doclift.studies.prune.subject import Subject
 from doclift.studies.prune.survey import ADHERENCE_SHARE
 from doclift.studies.prune.verdicts import RuleVerdict, Weighing
+from doclift.studies.stored import spend_on_questions
 from doclift.workspace.patches import make_patch
 
 PATCH_NAME = "prune.patch"
@@ -56,13 +57,9 @@ class Pruning:
         if not self.removed:
             return None
         verdicts = {comparison.verdict for comparison in self.final.comparisons} if self.final else set()
-        return (
-            "refuted"
-            if "harms" in verdicts
-            else "confirmed"
-            if "helps" in verdicts and "withheld" not in verdicts
-            else "unconfirmed"
-        )
+        if "harms" in verdicts:
+            return "refuted"
+        return "confirmed" if "helps" in verdicts and "withheld" not in verdicts else "unconfirmed"
 
     @property
     def blocked(self) -> list[Result]:
@@ -111,7 +108,8 @@ def read_pruning(run: Run) -> Pruning:
     plan, subject = run.plan, Subject.read(run)
     files, results = subject.read_files(run), read_results(run, live=run.is_active())
     adherence = planned_results(adherence_blocks(plan, subject), results)
-    findings, verdicts, left = {}, [], sum(map(_is_open, adherence))
+    findings, left = {}, sum(map(_is_open, adherence))
+    verdicts: list[RuleVerdict] = []
     for agent in plan.experiment.agents:
         event = last_event(run, agent)
         findings[agent], to_come = (
@@ -123,7 +121,6 @@ def read_pruning(run: Run) -> Pruning:
         verdicts += map(Weighing(plan, subject, agent, findings[agent], adherence).verdict, subject.rules)
     removed = _removable(verdicts)
     final = planned_results(final_blocks(plan, subject), results) if removed else []
-    judges = (history.spent.cost_usd for history in run.histories("questions"))
     return Pruning(
         run,
         subject,
@@ -136,7 +133,7 @@ def read_pruning(run: Run) -> Pruning:
         ),
         _final(plan, final) if any(result.attempts for result in final) else None,
         results,
-        known_sum([*(result.spent.cost_usd for result in results), *judges]),
+        known_sum([*(result.spent.cost_usd for result in results), spend_on_questions(run)]),
         left + sum(map(_is_open, final)),
     )
 

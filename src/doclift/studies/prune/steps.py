@@ -77,10 +77,12 @@ class Searching:
         return request.subsets[_trials(trial.agent, request).index(trial)]
 
     def next_block(self) -> list[Trial] | None:
-        asked = ((agent, request) for agent, journal in self._journals.items() if (request := journal.ask()))
-        if not (found := self._resumed.popleft() if self._resumed else next(asked, None)):
-            return None
-        return random.Random(found[1].id).sample(trials := _trials(*found), len(trials))
+        if self._resumed:
+            return _shuffled_trials(*self._resumed.popleft())
+        for agent, journal in self._journals.items():
+            if request := journal.ask():
+                return _shuffled_trials(agent, request)
+        return None
 
     def record(self, trial: Trial, passed: bool | None) -> None:
         journal = self._journals[trial.agent]
@@ -94,3 +96,8 @@ class Searching:
 def _trials(agent: str, request: Request) -> list[Trial]:
     arms = [SEARCH] if len(request.subsets) == 1 else [f"{SEARCH}-with", f"{SEARCH}-without"]
     return [Trial(request.task, arm, agent, request.id) for arm in arms]
+
+
+def _shuffled_trials(agent: str, request: Request) -> list[Trial]:
+    trials = _trials(agent, request)
+    return random.Random(request.id).sample(trials, len(trials))

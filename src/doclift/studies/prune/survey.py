@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -91,10 +92,8 @@ def _files(trees: list[Tree], path: str, arm: str) -> dict[str, File]:
 def _rules(
     bench: Bench, arm: str, files: dict[str, File], wish: Wish, tasks: list[Task]
 ) -> list[SubjectRule]:
-    tree, texts = (
-        bench.snapshot(tasks[0], arm).tree,
-        {path: decode(file.data) for path, file in files.items()},
-    )
+    tree = bench.snapshot(tasks[0], arm).tree
+    texts = {path: decode(file.data) for path, file in files.items()}
     split = split_sections if wish.by == "section" else split_rules
     found = [(path, rule) for path, text in texts.items() for rule in split(text)]
     imported = imports_of(tree, next(iter(files)))
@@ -117,12 +116,11 @@ def _rules(
             f'no rule holds "{unmatched[0]}"', "Give --pin a few words of the rule.", file=wish.file
         )
     pinned = {key for text in wish.pins for key in holding(text)}
-    ties = [
-        (task.name, check.name, holding(check.rule))
-        for task in tasks
-        for check in task.spec.checks
-        if check.rule
-    ]
+    checks: dict[tuple[str, Rule], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for task in tasks:
+        for check in task.spec.checks:
+            for key in holding(check.rule) if check.rule else ():
+                checks[key][task.name].append(check.name)
     weights = bearings([rule.text for _, rule in found], {task.name: task_text(task) for task in tasks})
     findings, unsent = _lint(tasks[0], files), _Unsent(bench, tree, texts)
     return [
@@ -140,11 +138,7 @@ def _rules(
                 for file, line, words in findings
                 if file == path and rule.lines[0] <= line <= rule.lines[1]
             ],
-            checks={
-                t: [c for task, c, tied in ties if task == t and (path, rule) in tied]
-                for t, _, held in ties
-                if (path, rule) in held
-            },
+            checks=dict(checks[path, rule]),
             bearing=bearing,
             undelivered=unsent.reasons(path, rule),
         )
@@ -171,7 +165,9 @@ class _Unsent:
     def reasons(self, path: str, rule: Rule) -> dict[str, str]:
         end = len("\n".join(self._texts[path].split("\n")[: rule.lines[1]]).encode())
         reasons = dict.fromkeys(self._chats, "a chat agent is sent no file")
-        for agent, loading in ((agent, files[path]) for agent, files in self._loads.items() if path in files):
+        for agent, files in self._loads.items():
+            if (loading := files.get(path)) is None:
+                continue
             if loading.when == "never":
                 reasons[agent] = loading.why
             elif loading.cut_at is not None and end > loading.cut_at:

@@ -116,10 +116,7 @@ class Weighing:
             return None
         spec, cells = self._plan.experiment, self._cells(rule)
         tied = sum(bool(other.checks) and not other.pinned for other in self._subject.rules)
-        full, none = (
-            Cell(*map(sum, zip(*((c.passes, c.fails, c.missing) for c in side), strict=True)))
-            for side in zip(*cells, strict=True)
-        )
+        full, none = _total([full for full, _ in cells]), _total([none for _, none in cells])
         evidence = (
             f"Its check passed {full.passes}/{full.planned} with the file and "
             f"{none.passes}/{none.planned} without."
@@ -153,6 +150,10 @@ class Weighing:
             else "were too noisy, or blocked"
         )
         return self._said(rule, "untested", f"The tasks that bear on it {why}.", list(bearing))
+
+
+def _total(cells: Sequence[Cell]) -> Cell:
+    return Cell(sum(c.passes for c in cells), sum(c.fails for c in cells), sum(c.missing for c in cells))
 
 
 def _effect_words(effect: Effect) -> str:

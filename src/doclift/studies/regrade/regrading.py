@@ -15,7 +15,7 @@ from doclift.runner.bench import Bench
 from doclift.runner.inquiry import Inquiry
 from doclift.runner.pinned import PinnedBench
 from doclift.runner.planning import check_price
-from doclift.studies.regrade.today import checks_diff, checks_digest
+from doclift.studies.regrade.today import checks_diff, checks_digest, judges_in_use
 from doclift.studies.validate import Validation, validate_task
 
 
@@ -36,7 +36,7 @@ class Regrading:
     def __init__(self, bench: Bench, run: Run, trials: list[Trial]) -> None:
         self.bench, self._run, self._trials = PinnedBench(bench, run), run, trials
         self._tasks, self._digest = bench.experiment.tasks, checks_digest(bench.experiment)
-        self.judges = {check.judge.by for t in self._tasks.values() for check in t.spec.checks if check.judge}
+        self.judges = judges_in_use(bench.experiment)
         for name in sorted(self.judges):
             check_price(bench, bench.agent(name))
         for task, arm in sorted({(trial.task, trial.arm) for trial in trials}):

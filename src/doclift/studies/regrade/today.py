@@ -42,7 +42,8 @@ def _pinned(run: Run, task: Task) -> Task:
     """A base such as HEAD moves on, not least by the repair. It means the commit that it meant then."""
     planned, outcome = run.plan.tasks[task.name], run.plan.experiment.outcome
     changed = [key for key in _SEEN_BY_THE_AGENT if getattr(task.spec, key) != getattr(planned.spec, key)]
-    changed += ["base"] * (task.spec.base != planned.spec.base and task.commit != planned.commit)
+    if task.spec.base != planned.spec.base and task.commit != planned.commit:
+        changed.append("base")
     if changed:
         mend = "The stored work was done for the old one. Undo the change, or start a new run."
         raise InputError("has changed since the run", mend, file=task.path, key=changed[0])
@@ -54,15 +55,16 @@ def _pinned(run: Run, task: Task) -> Task:
     return replace(task, spec=spec, commit=task.repo.commit(planned.commit))
 
 
+def judges_in_use(experiment: Experiment) -> set[str]:
+    return {check.judge.by for task in experiment.tasks.values() for check in task.spec.checks if check.judge}
+
+
 def checks_digest(experiment: Experiment) -> str:
-    judges = {
-        check.judge.by for task in experiment.tasks.values() for check in task.spec.checks if check.judge
-    }
     shaping = [
         experiment.spec.model_dump(include={"services", "sandbox"}),
         [
             experiment.agent(name).model_dump(include={"kind", "model", "effort", "command"})
-            for name in sorted(judges)
+            for name in sorted(judges_in_use(experiment))
         ],
     ]
     files = (
@@ -96,7 +98,6 @@ def _folder_diff(folder: str, old: Mapping[str, bytes], new: Mapping[str, bytes]
 
 def _changed_judges(run: Run, experiment: Experiment) -> Iterator[str]:
     planned = run.plan.experiment.agents | run.plan.experiment.judges
-    used = {check.judge.by for task in experiment.tasks.values() for check in task.spec.checks if check.judge}
-    for name in sorted(used & planned.keys()):
+    for name in sorted(judges_in_use(experiment) & planned.keys()):
         if (old := planned[name].model) != (new := experiment.agent(name).model):
             yield f"The model of judge {name} is {new}; the plan had {old}."

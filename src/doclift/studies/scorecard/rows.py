@@ -14,6 +14,11 @@ from doclift.sheets import Row
 from doclift.studies.scorecard.cells import Amounts, answer
 
 REQUIRED = ("task", "arm", "repeat", "passed")
+COLUMNS = (
+    *REQUIRED,
+    *("agent", "model", "cost_usd", "input_tokens", "output_tokens"),
+    *("seconds", "steps", "timed_out", "regressions", "adherence"),
+)
 NUMERIC = ("cost_usd", "input_tokens", "output_tokens", "seconds", "adherence")
 _NO_AGENT = "the agent"
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\u2060\ufeff]")

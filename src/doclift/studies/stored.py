@@ -18,5 +18,5 @@ def last_result(folder: Path, model: type[Stored]) -> Stored | None:
     return read_record(stored[-1], model) if stored else None
 
 
-def spend_of(run: Run) -> float | None:
+def spend_on_questions(run: Run) -> float | None:
     return known_sum(history.spent.cost_usd for history in run.histories("questions"))

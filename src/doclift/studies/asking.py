@@ -1,4 +1,4 @@
-"""What the census, delivery and drafting share in planning their questions."""
+"""What audits, the census, delivery and drafting share in planning their questions."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,6 +12,10 @@ from doclift.runner.bench import Bench
 from doclift.runner.planning import Draft, draft_plan
 
 TEXT, FILLED = {"type": "string"}, {"type": "string", "pattern": r"\S"}
+
+
+def object_of(fields: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": fields, "required": list(fields)}
 
 
 def list_of(item: dict[str, Any]) -> dict[str, Any]:
