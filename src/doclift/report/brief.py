@@ -132,7 +132,7 @@ def start_text(start: Start, written: list[str], kept: list[str]) -> str:
     found = [
         f"Agent   {start.agent} ({start.model})",
         f"Tests   {tools or 'none found'}",
-        f"Arms    {' against '.join(reversed(start.brief.arms))}",
+        f"Arms    {start.brief.arms[0]} (the control), {', '.join(start.brief.arms[1:])}",
         f"Wrote   {', '.join(written)} in {os.path.relpath(start.folder)}",
         *([f"Kept    {', '.join(kept)}, which were there"] if kept else []),
     ]

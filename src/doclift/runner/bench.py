@@ -80,7 +80,8 @@ class Bench:
         env = self._host_variables(self.spec.setup_env, "setup_env") if setup else {}
         private = PrivatePaths.of(self.experiment, repo)
         recipe = Recipe(repo, commit, private, setup, env, self.spec.history, self.rig.cancelled.is_set)
-        notice = f"Setting up {commit[:12]}: {textwrap.shorten(setup, 80)}" if setup else None
+        steps = "; ".join((setup or "").strip().splitlines())
+        notice = f"Setting up {commit[:12]}: {textwrap.shorten(steps, 80)}" if setup else None
         return self.rig.store.base(recipe, self.rig.sandbox, lambda: self.say(notice) if notice else None)
 
     def empty_snapshot(self) -> Snapshot:
