@@ -75,7 +75,7 @@ def installed_version(rig: Rig, spec: AgentSpec, scripts: dict[str, File]) -> st
 
 def _find_program(rig: Rig, spec: AgentSpec, program: str) -> str:
     try:
-        return rig.sandbox.find_program(program)
+        return rig.find_program(program)
     except InputError as error:
         if spec.executable or not (package := npm_package(spec.kind)):
             raise

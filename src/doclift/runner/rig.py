@@ -1,5 +1,6 @@
 """What one machine needs to run attempts: the cache, a sandbox and the gateway."""
 
+import os
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
@@ -22,6 +23,7 @@ class Rig:
         self.cancelled = threading.Event()  # set it to end whatever is running
         self._gateway: Gateway | None = None
         self._starting = threading.Lock()
+        self._programs: dict[str, tuple[str, object]] = {}
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -42,8 +44,20 @@ class Rig:
             self._gateway = self._gateway or self._stack.enter_context(Gateway())
             return self._gateway
 
+    def find_program(self, name: str) -> str:
+        """The sandbox looks the whole host over for that, so it is asked again only if the program moved."""
+        known = self._programs.get(name)
+        if not known or _place(known[0]) != known[1]:
+            path = self.sandbox.find_program(name)
+            known = self._programs[name] = path, _place(path)
+        return known[0]
+
     @contextmanager
     def socket_folder(self) -> Iterator[Path]:
         fits = len(bytes(self.store.scratch)) < _LONGEST_SOCKET_FOLDER
         with tempfile.TemporaryDirectory(dir=self.store.scratch if fits else "/tmp") as name:
             yield Path(name)
+
+
+def _place(program: str) -> object:
+    return os.path.realpath(program), os.access(program, os.X_OK)

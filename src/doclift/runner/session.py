@@ -196,7 +196,7 @@ def _command(rig: Rig, session: Session, agent: Agent, box: Box, channel: Channe
     launch = agent.launch(
         Assignment(
             prompt=session.prompt,
-            program=scripts.get(program) or rig.sandbox.find_program(program),
+            program=scripts.get(program) or rig.find_program(program),
             workspace=box.workspace,
             home=box.home,
             exchange=box.exchange,
