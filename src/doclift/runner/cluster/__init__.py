@@ -4,8 +4,9 @@ import logging
 import os
 import re
 import socket
+import sys
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, redirect_stdout
 from importlib.util import find_spec
 
 from doclift.agents.providers import is_loopback
@@ -33,7 +34,8 @@ def open_cluster(address: str, bench: Bench) -> Iterator[Executor]:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     from doclift.runner.cluster.driver import Cluster
 
-    with _joined(address), Cluster(bench) as cluster:
+    # Ray prints news of lost workers to standard output, which is for results alone.
+    with redirect_stdout(sys.stderr), _joined(address), Cluster(bench) as cluster:
         yield cluster.execute
 
 
