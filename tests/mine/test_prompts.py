@@ -65,6 +65,19 @@ def test_a_bare_title_is_filled_out_with_the_cases():
     )
 
 
+def test_a_case_that_only_repeats_the_title_is_left_out():
+    assert prompt("Fix `total()`", failing=["t.py::test_total[1]"]) == "Fix `total()`"
+
+
+def test_what_reviews_and_bots_add_is_left_out():
+    noise = (
+        "Apply suggestions from code review\n\n* [pre-commit.ci] auto fixes from pre-commit.com hooks\n\n"
+        "for more information, see https://pre-commit.ci"
+    )
+    drafted = prompt(f"Fix totals\n\n{noise}", failing=["t.py::test_first_price"])
+    assert drafted == "Fix totals\n\nCases to cover:\n- first price"
+
+
 @given(st.text() | st.text("'\"\\\n\r\ta"))
 def test_any_text_survives_toml(text):
     assert tomllib.loads(f"a = {toml_text(text)}")["a"] in (text, text + "\n")

@@ -12,7 +12,9 @@ _FENCED = re.compile(r"(^ *```.*?^ *```|^ *~~~.*?^ *~~~)", re.M | re.S)
 _NOISE = re.compile(
     r"<!--.*?-->|^(?:[\w-]+-(?:by|id|on|session|to)|refs?|cc): [^\n]*"
     r"|^\W*generated with[^\n]*|^\(cherry picked[^\n]*"
-    r"|^ *[-*] \[[ x]\][^\n]*|^-{3,}$|https?://\S+/(?:pull|commit|compare)/\S+",
+    r"|^ *[-*] \[[ x]\][^\n]*|^-{3,}$|https?://\S+/(?:pull|commit|compare)/\S+"
+    # What reviews and bots add to a branch, and so to its merge's message:
+    r"|^\W*(?:apply suggestions? from|pre-commit\.ci\]|for more information, see \S+pre-commit\.ci)[^\n]*",
     re.M | re.S | re.I,
 )
 _NUMBER = r"(?:#|\bissue ?#?|\bpr ?#?|\bGH-)\d+"
@@ -62,14 +64,18 @@ def draft_prompt(text: str, change: Change, failing: list[str], *, is_issue: boo
     kept = [paragraphs[0], *(p for p in paragraphs[1:] if p and _title(p, change) != paragraphs[0])]
     if kept[-1].endswith(":"):  # what it announced was left out
         kept[-1] = kept[-1][:-1] + "."
-    cases = (
-        [] if len(" ".join(kept[1:])) > _THIN else [c for c in map(_case, change.added_among(failing)) if c]
-    )
+    cases = [] if len(" ".join(kept[1:])) > _THIN else _cases(change.added_among(failing), kept[0])
     listed = {"Cases to cover:": cases, "Use these new names:": list(change.interface())}
     for heading, items in listed.items():
         if shown := list(dict.fromkeys(items))[:_MOST_LISTED]:
             kept.append("\n- ".join([heading, *shown]))
     return "\n\n".join(dict.fromkeys(filter(None, kept)))
+
+
+def _cases(tests: list[str], title: str) -> list[str]:
+    """A test that is named only for what the title names adds nothing."""
+    said = set(re.findall(r"\w+", title.lower()))
+    return [case for case in map(_case, tests) if case and case not in said]
 
 
 def _case(test: str) -> str:
