@@ -6,6 +6,7 @@ from doclift.cli.app import new_app
 from doclift.cli.options import DEFAULT_JOBS, ExperimentPath
 from doclift.cli.output import FINDINGS, JsonFlag, out, show_json, tell
 from doclift.errors import InputError, suggest
+from doclift.report.numbers import count
 from doclift.report.validation import validation_json, validation_text
 from doclift.runner.bench import open_bench
 from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
@@ -32,6 +33,7 @@ def validate(
             raise InputError(f'there is no task "{name}"', suggest(name, experiment.tasks), key="--task")
     chosen = [experiment.tasks[name] for name in dict.fromkeys(task or experiment.tasks)]
     with open_bench(experiment, tell) as bench:
+        tell(f"Checking {count(len(chosen), 'task')}. Each runs its checks several times in every arm.")
         validations = validate_tasks(bench, chosen, jobs)
     if as_json:
         show_json(validation_json(validations))
