@@ -13,6 +13,11 @@ from doclift.errors import InputError
 from doclift.limits import CONFIG_BYTES, MIB
 
 
+def expand_home(written: str | Path) -> Path:
+    """`Path.expanduser` raises on a slip such as ~projects/shop, which is then simply not found."""
+    return Path(os.path.expanduser(written))  # noqa: PTH111
+
+
 def digest(*parts: str | bytes) -> str:
     """A short, stable name for some content."""
     hashed = hashlib.sha256()

@@ -157,3 +157,15 @@ def test_a_project_file_keeps_the_agents_changes_but_not_to_its_test_settings():
         "scripts": {"test": "jest", "build": "tsc"},
     }
     assert kept["setup.cfg"].data.split() == b"[metadata] name = a [tool:pytest] x = 1".split()
+
+
+def test_a_package_that_became_a_link_is_graded(tmp_path):
+    files = FILES | {"sub/setup.cfg": "[tool:pytest]\nx = 1\n"}
+    script = "mv sub moved; ln -s moved sub; echo kumquat > result.txt"
+    assert outcomes(run(make_experiment(tmp_path, script, files=files))) == ["pass", "pass"]
+
+
+def test_files_nested_without_end_are_unreadable_and_no_error():
+    changes = {"package.json": File(b"[" * 200_000)}
+    assert restore(changes, {}.get, []) == (changes, [])
+    assert read_cases(b"<testsuite>" * 5000 + b"</testsuite>" * 5000) == []

@@ -1,5 +1,7 @@
 """An agent's work is captured exactly, whatever it did to git and however it ended."""
 
+from pathlib import Path
+
 import pytest
 from support.cli import doclift
 from support.experiments import FILES, make_experiment, run, stored, trial
@@ -80,3 +82,19 @@ def test_a_huge_file_is_left_out_and_the_rest_is_graded(tmp_path):
     assert trial(report, "with")["outcome"] == "pass"
     assert "huge" not in stored(report, "with", "patch")
     assert "huge: a patch is limited" in doclift("show", report["run"], "a--with--").stdout
+
+
+ODD_NAMES = r"""
+echo kumquat > result.txt; echo noise > debug.log
+odd=$(printf 'caf\351'); mkdir "$odd" git~1; mkfifo "$odd/pipe"; touch "$odd/conftest.py" git~1/x .git.
+ln -s README.md .gitmodules
+"""
+
+
+def test_odd_names_and_a_malformed_ignore_rule_cost_no_attempt(tmp_path):
+    report = run(make_experiment(tmp_path, ODD_NAMES, files=FILES | {".gitignore": "*.[z-a]\n*.log\n"}))
+    result = trial(report, "with")
+    assert (result["outcome"], result["restored"]) == ("pass", ["caf?/conftest.py"])
+    patch = Path(report["run"], result["patch"]).read_bytes()
+    assert set(apply_patch({}.get, patch)) == {"result.txt", "caf\udce9/conftest.py"}
+    assert "git~1: git refuses its name" in doclift("show", report["run"], "a--with--").stdout

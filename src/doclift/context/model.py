@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from doclift.errors import InputError
+from doclift.files import expand_home
 
 MODEL = "ibm-granite/granite-embedding-107m-multilingual"
 REVISION = "d6cffd338414d6a1c1f5decfad5fec62eebc90d5"
@@ -16,7 +17,7 @@ def model_folder() -> Path:
     """The folder that the user chose, or else the model in Hugging Face's cache."""
     if not (chosen := os.environ.get(FOLDER_VARIABLE)):
         return download_model()
-    folder = Path(chosen).expanduser().absolute()
+    folder = expand_home(chosen).absolute()
     if missing := [name for name in FILES if not (folder / name).is_file()]:
         raise InputError(f"has no {missing[0]}", f"Put {_CONTENTS} there.", file=folder, key=FOLDER_VARIABLE)
     return folder

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from doclift import cache
 from doclift.errors import InputError
-from doclift.files import cache_folder, digest, remove_tree
+from doclift.files import cache_folder, digest, expand_home, remove_tree
 
 # Variables that a git hook inherits, and that would point git at another repository.
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
@@ -89,7 +89,12 @@ class Repo:
             wanted.seek(0)
             command = ["git", "cat-file", "--batch", "--buffer"]
             with subprocess.Popen(
-                command, cwd=self.root, stdin=wanted, stdout=subprocess.PIPE, env=_environment({})
+                command,
+                cwd=self.root,
+                stdin=wanted,
+                stdout=subprocess.PIPE,
+                env=_environment({}),
+                start_new_session=True,
             ) as reader:
                 assert reader.stdout
                 while header := reader.stdout.readline().split():
@@ -107,7 +112,7 @@ def is_url(where: str) -> bool:
 def open_repo(where: str | Path) -> Repo:
     """A repository from a path, or from a git URL, which is cloned into the cache and kept current."""
     if not is_url(str(where)):
-        return Repo.holding(Path(where).expanduser().absolute())
+        return Repo.holding(expand_home(where).absolute())
     clone = cache_folder() / "clones" / digest(str(where))
     cache.hold(clone)  # for as long as this process lives
     try:

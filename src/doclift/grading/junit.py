@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from junitparser import JUnitXml, JUnitXmlError, Skipped, TestSuite
+from junitparser import JUnitXml, JUnitXmlError, Skipped, TestCase, TestSuite
 
 Status = Literal["passed", "failed", "skipped"]
 
@@ -18,18 +18,17 @@ class Case(NamedTuple):
 def read_cases(report: bytes | None) -> list[Case]:
     """Empty if there is no report, or it cannot be read."""
     try:
-        parsed = JUnitXml.fromstring(report or b"")
-    except (SyntaxError, JUnitXmlError, ValueError, LookupError):
+        # Node's runner also puts cases straight under the root, so that is read as a suite too.
+        found = list(TestSuite.fromelem(JUnitXml.fromstring(report or b"")._elem))
+    except (SyntaxError, JUnitXmlError, ValueError, LookupError, RecursionError):
         return []
-    # Node's runner also puts cases straight under the root, so that is read as a suite too.
-    cases = []
-    for case in TestSuite.fromelem(parsed._elem):
-        problems = case.result
-        status: Status = (
-            "passed" if not problems else "skipped" if isinstance(problems[0], Skipped) else "failed"
-        )
-        cases.append(Case(case.classname or "", case.name or "", status))
-    return cases
+    return [Case(case.classname or "", case.name or "", _status(case)) for case in found]
+
+
+def _status(case: TestCase) -> Status:
+    if not case.result:
+        return "passed"
+    return "skipped" if all(isinstance(problem, Skipped) for problem in case.result) else "failed"
 
 
 def statuses(cases: list[Case], tests: list[str]) -> dict[str, Status | None]:

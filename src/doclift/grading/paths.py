@@ -9,10 +9,10 @@ from pathspec import GitIgnoreSpec
 
 from doclift.files import decode
 from doclift.git import resolve
+from doclift.git.globs import matcher
 from doclift.git.trees import parents
 from doclift.grading.citations import Citation, citations
 from doclift.grading.work import Finding, Work
-from doclift.workspace.globs import matcher
 
 _SOURCE = r"py|pyi|[cm]?[jt]sx?|go|rs|java|kts?|rb|php|cs|cc|cpp|hpp|swift|scala|exs?|vue|svelte"
 _SOURCE += r"|mdx?|rst|toml|ya?ml"

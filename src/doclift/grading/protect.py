@@ -11,7 +11,8 @@ from tomlkit.exceptions import TOMLKitError
 
 from doclift.files import decode
 from doclift.git import Changes, File
-from doclift.workspace.globs import matcher
+from doclift.git.globs import matcher
+from doclift.git.trees import parents
 from doclift.workspace.patches import Lookup
 
 PROTECTED = (
@@ -48,6 +49,9 @@ def restore(
             kept[path] = _restore_part(before(path), file, mend)
         elif not verdict:
             kept[path] = file
+    for path in kept:
+        if any(kept.get(folder) for folder in parents(path)):
+            kept[path] = None  # nothing can be put back where a file or link now stands for its folder
     return kept, [path for path, file in changes.items() if path not in kept or kept[path] != file]
 
 
@@ -60,7 +64,7 @@ def _restore_part(old: File | None, new: File | None, mend: Callable[[str, str],
             return old
         text = decode(new.data)
         mended = mend(decode(old.data) if old else "", text)
-    except (ValueError, TOMLKitError, AttributeError, TypeError):
+    except (ValueError, TOMLKitError, AttributeError, TypeError, RecursionError):
         return new  # the test runner cannot read it either
     return new if mended == text else replace(new, data=mended.encode())
 

@@ -6,11 +6,11 @@ from pathlib import PurePosixPath
 
 from doclift.files import decode
 from doclift.git import Tree, resolve
+from doclift.git.globs import matching
 from doclift.grading.work import Finding, Work
 from doclift.instructions import docs_files, instruction_files
 from doclift.instructions.delivery import DeliveryIndex
 from doclift.records.transcript import Transcript
-from doclift.workspace.globs import matching
 
 
 def check_reads(globs: list[str], work: Work, prompt: str) -> Finding:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from doclift.files import expand_home
 from doclift.git import GitError, Repo, WorkTree, open_repo
 from doclift.git.repo import is_url
 from doclift.instructions.kinds import AGENT_FOLDERS
@@ -19,10 +20,10 @@ def open_checkout(where: str) -> Checkout:
     try:
         repo = open_repo(where)
     except GitError as error:
-        if "not in a git repository" not in error.cause or not Path(where).expanduser().is_dir():
+        if "not in a git repository" not in error.cause or not expand_home(where).is_dir():
             raise
         repo = None
-    root = repo.root if repo else Path(where).expanduser().resolve()
+    root = repo.root if repo else expand_home(where).resolve()
     return Checkout(WorkTree(root, AGENT_FOLDERS), repo, [] if is_url(where) else _above(root))
 
 

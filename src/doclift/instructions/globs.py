@@ -1,22 +1,12 @@
-"""Globs as people write them in front matter and ignore files."""
+"""Globs as people write them in front matter."""
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 
-from pathspec import GitIgnoreSpec
+from doclift.git.globs import ignore_spec
 
 _BRACES = re.compile(r"\{([^{}]*)\}")
 _MOST_GLOBS = 1000
-
-
-def ignore_spec(lines: Iterable[str]) -> GitIgnoreSpec:
-    """Like git, this passes over a line that is not a valid pattern."""
-    spec = GitIgnoreSpec([])
-    for line in lines:
-        with suppress(ValueError, re.error):
-            spec += GitIgnoreSpec.from_lines([line])
-    return spec
 
 
 def _expanded(globs: list[str]) -> list[str]:

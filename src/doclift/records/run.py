@@ -141,7 +141,7 @@ class Run:
 def _write_plan(folder: Path, name: str, inputs_name: str, plan: Plan, inputs: Mapping[str, bytes]) -> None:
     for path, content in inputs.items():
         write_atomically(folder / inputs_name / path, content)
-    write_atomically(folder / name, plan.model_dump_json(indent=1) + "\n", durable=True)
+    write_record(folder / name, plan, durable=True, indent=1)
 
 
 def _format_of(path: Path) -> object:

@@ -1,10 +1,12 @@
 """Reading and writing one record."""
 
+import json
 import os
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import PydanticSerializationError
 
 from doclift.errors import InputError
 from doclift.files import write_atomically
@@ -27,8 +29,12 @@ def damaged(path: Path, cause: str) -> InputError:
     return InputError(f"this record is damaged ({cause})", mend, file=path)
 
 
-def write_record(path: Path, record: BaseModel, *, durable: bool = False) -> None:
-    write_atomically(path, record.model_dump_json() + "\n", durable=durable)
+def write_record(path: Path, record: BaseModel, *, durable: bool = False, indent: int | None = None) -> None:
+    try:
+        text = record.model_dump_json(indent=indent)
+    except PydanticSerializationError:  # a file's name that is not UTF-8: it is stored with "?"
+        text = json.dumps(record.model_dump(), indent=indent, ensure_ascii=False)
+    write_atomically(path, text + "\n", durable=durable)
 
 
 def numbered(folder: Path, prefix: str = "", suffix: str = "") -> list[Path]:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from doclift.errors import InputError
-from doclift.files import digest
+from doclift.files import digest, expand_home
 from doclift.sandbox import installs
 from doclift.sandbox.installs import exists, is_venv, trace
 
@@ -36,7 +36,7 @@ def user_homes() -> list[Path]:
 
 def listed_mount(name: str, folder: Path, hidden: Sequence[Path]) -> Path:
     """An entry of `mounts`, as an absolute path."""
-    path = Path(os.path.abspath(folder / os.path.expanduser(name)))  # noqa: PTH100, PTH111
+    path = Path(os.path.abspath(folder / expand_home(name)))  # noqa: PTH100
     if not exists(path):
         raise InputError(f"{path} does not exist", "Check the path.", key="sandbox.mounts")
     for secret in hidden:
@@ -75,7 +75,7 @@ class Toolchains:
         return [root for root in self.roots if root.is_dir()]
 
     def find_program(self, name: str) -> str:
-        found = shutil.which(self.folder / os.path.expanduser(name) if "/" in name else name)  # noqa: PTH111
+        found = shutil.which(self.folder / expand_home(name) if "/" in name else name)
         if not found:
             raise self._missing(name)
         program = Path(os.path.abspath(found))  # noqa: PTH100  (a link's name may matter to its program)

@@ -1,6 +1,7 @@
 """The keys of experiment.toml."""
 
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
@@ -14,6 +15,10 @@ Tool = Literal["read", "edit", "search", "shell", "subagents", "web"]
 def _url(url: str) -> str:
     if not url.startswith(("http://", "https://")):
         raise ValueError(f'"{url}" is not a URL\nStart it with http:// or https://.')
+    try:
+        _ = urlsplit(url).port
+    except ValueError:
+        raise ValueError('has a malformed host or port\nWrite it as in "http://127.0.0.1:4000".') from None
     return url
 
 

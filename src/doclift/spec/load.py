@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from doclift.errors import InputError, suggest
-from doclift.files import decode, read_bytes
+from doclift.files import decode, expand_home, read_bytes
 from doclift.git import File, Repo, open_repo
 from doclift.git.repo import is_url
 from doclift.git.trees import EXECUTABLE, REGULAR
@@ -137,7 +137,7 @@ def read_folder(folder: Path) -> dict[str, File]:
 
 
 def _host_path(folder: Path, written: str) -> Path:
-    return (folder / Path(written).expanduser()).resolve()
+    return (folder / expand_home(written)).resolve()
 
 
 def _repository(path: Path, written: str | None) -> Repo | None:

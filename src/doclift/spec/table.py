@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from doclift.errors import InputError, suggest
 from doclift.files import read_text
+from doclift.git.globs import is_glob
 from doclift.limits import CONFIG_BYTES
 
 FORMAT = 1
@@ -32,7 +33,7 @@ class Table(BaseModel):
 def _regex(pattern: str) -> str:
     try:
         re.compile(pattern)
-    except re.error as error:
+    except (re.error, OverflowError) as error:
         raise ValueError(
             f"is not a regular expression ({error})\nEscape special characters with \\."
         ) from None
@@ -64,7 +65,8 @@ def _file_path(path: str) -> str:
 
 def _globs(globs: str | list[str]) -> str | list[str]:
     for glob in as_list(globs):
-        _inside_repository(glob)
+        if not is_glob(_inside_repository(glob)):
+            raise ValueError(f'"{glob}" is not a valid pattern\nWrite it as in a .gitignore file.')
     return globs
 
 

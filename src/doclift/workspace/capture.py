@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import stat
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from pathspec import GitIgnoreSpec
 
 from doclift.files import decode
 from doclift.git import Changes, File
+from doclift.git.globs import ignore_spec
 from doclift.git.trees import parents
 from doclift.limits import MIB, PATCH_BYTES, PATCH_FILES
 from doclift.sandbox.base import Written
@@ -19,6 +21,8 @@ from doclift.workspace.repository import ignore_patterns
 from doclift.workspace.snapshot import Snapshot
 
 _LONGEST_PATH = 800  # leaves room for the folder of any layer on every platform
+# Other spellings of .git on some file system. A patch that holds one could never be applied again.
+_REFUSED_BY_GIT = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:$|[:\\])", re.I)
 
 
 @dataclass
@@ -32,7 +36,7 @@ class IgnoreRules:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._ours = GitIgnoreSpec.from_lines(ignore_patterns(snapshot.base))
+        self._ours = ignore_spec(ignore_patterns(snapshot.base))
         self._theirs: dict[str, GitIgnoreSpec | None] = {}
 
     def ignores(self, path: str, *, is_folder: bool) -> bool:
@@ -47,18 +51,8 @@ class IgnoreRules:
     def _rules_in(self, folder: str) -> GitIgnoreSpec | None:
         if folder not in self._theirs:
             file = self._snapshot.file(posixpath.join(folder, ".gitignore"))
-            lines = filter(_is_pattern, decode(file.data).splitlines()) if file else None
-            self._theirs[folder] = GitIgnoreSpec.from_lines(lines) if lines else None
+            self._theirs[folder] = ignore_spec(decode(file.data).splitlines()) if file else None
         return self._theirs[folder]
-
-
-def _is_pattern(line: str) -> bool:
-    """Git passes over a malformed line; pathspec raises."""
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except ValueError:
-        return False
-    return True
 
 
 def capture(snapshot: Snapshot, written: Written, always: str | None = None) -> Captured:
@@ -101,6 +95,8 @@ class _Walk:
                 continue
             if len(os.fsencode(path)) > _LONGEST_PATH:
                 self.captured.left_out.append(f"{path[:80]}...: its path is too long")
+            elif _REFUSED_BY_GIT.search(path) or _is_linked_gitmodules(path, status):
+                self.captured.left_out.append(f"{path}: git refuses its name")
             elif not is_folder:
                 self._file(path, status, skip)
             else:
@@ -145,6 +141,10 @@ class _Walk:
     def _size_before(self, path: str) -> int:
         edited = self.snapshot.changes.get(path)
         return len(edited.data) if edited else (self.snapshot.base.files / path).lstat().st_size
+
+
+def _is_linked_gitmodules(path: str, status: os.stat_result) -> bool:
+    return stat.S_ISLNK(status.st_mode) and posixpath.basename(path).lower() == ".gitmodules"
 
 
 def _allow(path: Path, permissions: int) -> None:

@@ -11,18 +11,18 @@ from doclift import markdown
 from doclift.errors import InputError
 from doclift.files import decode
 from doclift.git import Changes, EditedTree, File, resolve
+from doclift.git.globs import matcher
 from doclift.git.trees import parents
 from doclift.instructions import docs_files, drop_imports, imports_of, instruction_files
+from doclift.instructions.kinds import MARKDOWN
 from doclift.spec.edit import Edit
 from doclift.spec.table import as_list
-from doclift.workspace.globs import matcher
 from doclift.workspace.layers import overlaid
 from doclift.workspace.patches import apply_patch
 from doclift.workspace.placebo import placebo
 from doclift.workspace.snapshot import Snapshot
 
 _SETS = {"@instructions": instruction_files, "@docs": docs_files}
-_PAGES = (".md", ".mdx", ".mdc", ".markdown")
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,9 @@ class Editor:
 
             return markdown.unlink(text, is_target)
 
-        pages = [path for path in self._tree.paths if path.endswith(_PAGES) and not self._tree.is_link(path)]
+        pages = [
+            path for path in self._tree.paths if path.endswith(MARKDOWN) and not self._tree.is_link(path)
+        ]
         return self._rewrite(pages, unlink)
 
     def _placebo(self, edit: Edit) -> bool:

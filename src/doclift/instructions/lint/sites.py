@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import yaml
 
-from doclift.instructions.globs import ignore_spec
+from doclift.git.globs import ignore_spec
 from doclift.instructions.kinds import folder_of, set_apart
 from doclift.instructions.lint.subject import Subject, joined
 

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathspec import GitIgnoreSpec
 
 from doclift.git import Repo, Tree, WorkTree
+from doclift.git.globs import ignore_spec
 from doclift.git.trees import parents
-from doclift.instructions.globs import ignore_spec
 from doclift.instructions.imports import imported
 from doclift.instructions.kinds import MARKDOWN, Kind, folder_of, name_of, set_apart
 from doclift.instructions.lint.history import History

@@ -8,6 +8,7 @@ from pathlib import Path
 from doclift.errors import InputError, suggest
 from doclift.files import decode, digest
 from doclift.git import Changes, CommitTree, EditedTree, File, Repo, Tree, resolve
+from doclift.git.globs import matching
 from doclift.git.repo import split_paths
 from doclift.instructions import docs_files
 from doclift.instructions.kinds import name_of, set_apart
@@ -16,7 +17,6 @@ from doclift.limits import MIB
 from doclift.markdown import Document
 from doclift.runner.bench import Bench
 from doclift.studies.audit.quotes import is_prose, lines_of
-from doclift.workspace.globs import matching
 from doclift.workspace.private import PrivatePaths
 from doclift.workspace.snapshot import Snapshot
 

@@ -12,6 +12,7 @@ import tomlkit
 
 from doclift.files import read_text
 from doclift.git import CommitTree, File
+from doclift.git.globs import matcher
 from doclift.git.trees import EXECUTABLE
 from doclift.grading.protect import PROTECTED
 from doclift.runner.bench import Bench
@@ -21,7 +22,6 @@ from doclift.spec.load import Task
 from doclift.spec.table import as_list
 from doclift.spec.task import CheckSpec
 from doclift.studies.export import Exported, require_empty
-from doclift.workspace.globs import matcher
 from doclift.workspace.layers import SNAPSHOT_TIME, write_file
 from doclift.workspace.private import PrivatePaths
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from doclift.errors import InputError
 from doclift.files import decode
 from doclift.git import CommitTree, EditedTree, File, Repo, Tree, WorkTree, resolve
+from doclift.git.globs import matcher
 from doclift.git.repo import split_paths
 from doclift.git.trees import parents
 from doclift.instructions import AGENT_FOLDERS, docs_files
 from doclift.instructions.kinds import PROSE, in_agent_folder, is_readme, kind_of
 from doclift.spec.experiment import ExperimentSpec
 from doclift.spec.table import as_list
-from doclift.workspace.globs import matcher
 from doclift.workspace.instruction_sets import instruction_set
 from doclift.workspace.private import PrivatePaths
 
