@@ -38,6 +38,9 @@ def arms(*edits):
         ({"arms": arms({"cut": "Rules"})}, ["`cut` needs `from`"]),
         ({"arms": arms({"remove": "a", "patch": "b"})}, ["does one thing"]),
         ({"arms": arms({"cut_lines": "(", "from": "a"})}, ["not a regular expression"]),
+        ({"arms": arms({"remove": "*.[z-a]"})}, ["arms.with.edits[1].remove", "not a valid pattern"]),
+        ({"arms": ARMS | {"with": {"mcp": {"m": {"url": "http://localhost:PORT"}}}}}, ["mcp.m.url", "port"]),
+        ({"repo": "~no-such-user/shop"}, ["repo:", "no such folder"]),
     ],
 )
 def test_a_wrong_key_is_named_with_its_mend(tmp_path, keys, expected):
@@ -59,6 +62,7 @@ def test_a_wrong_key_is_named_with_its_mend(tmp_path, keys, expected):
         ({"checks": [{"name": "a", "run": "x", "rol": "lesson"}]}, 'Did you mean "role"?'),
         ({"checks": [{"name": "a", "run": "x"}] * 2}, 'two are named "a"'),
         ({"checks": [{"name": "a", "reads": "x"}]}, "every trial would pass"),
+        ({"protect": "tests\\"}, 'protect: "tests\\" is not a valid pattern'),
     ],
 )
 def test_a_wrong_task_is_named(tmp_path, keys, expected):
@@ -100,6 +104,11 @@ def test_run_refuses_with_status_2_and_makes_no_run(tmp_path, keys, expected):
     assert "experiment.toml" in done.stderr
     assert done.stdout == ""
     assert not (tmp_path / ".doclift/runs").exists()
+
+
+def test_two_trials_never_share_a_folder(tmp_path):
+    path = make_experiment(tmp_path, tasks=("a", "a--b"), arms=ARMS | {"b--with": {"prompt_suffix": "Go."}})
+    assert 'both be called "a--b--with--sh--1"' in doclift("plan", path, status=2).stderr
 
 
 def test_an_edit_cannot_write_through_a_link_out_of_the_repository(tmp_path):

@@ -1,6 +1,7 @@
 """Freezing a plan, and refusing one that could show nothing."""
 
 import random
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -42,6 +43,10 @@ def draft_comparison(bench: Bench, *, holdout: bool = False, need_keys: bool = T
         cause = f"the plan has {count:,} trials, over the limit of {TRIALS:,}"
         raise InputError(cause, "Lower `repeats`, or split the experiment.", file=path, key="repeats")
     blocks = make_blocks(spec, [task.name for task in tasks])
+    ids = Counter(trial.id for block in blocks for trial in block.trials)
+    if shared := [id for id, trials in ids.items() if trials > 1]:
+        mend = 'Take the "--" out of the names of their tasks, arms or agents.'
+        raise InputError(f'two trials would both be called "{shared[0]}"', mend, file=path)
     draft = draft_plan(bench, "compare", tasks, blocks=blocks, need_keys=need_keys)
     check_arms(bench, tasks)
     return draft
