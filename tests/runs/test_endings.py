@@ -96,6 +96,16 @@ def test_an_agent_that_cannot_start_is_blocked(tmp_path):
     ] * 2
 
 
+def test_an_agent_that_vanishes_pauses_the_run(tmp_path):
+    program = tmp_path / "agent"
+    program.write_text('#!/bin/sh\necho kumquat > result.txt; rm "$0"\n')
+    program.chmod(0o755)
+    agents = {"sh": {"kind": "command", "command": [str(program)]}}
+    path = make_experiment(tmp_path / "repo", agents=agents, sandbox={"kind": "process"})
+    trials = run(path, "--jobs", "1", status=3)["trials"]
+    assert [(t["outcome"], t["reason"]) for t in trials] == [("pass", None), ("blocked", "version-changed")]
+
+
 def test_a_refused_login_pauses_the_run_and_resuming_goes_on(tmp_path):
     with StandIn(in_order(Reply.error(401), Reply("kumquat"))) as model:
         path = chat_experiment(tmp_path, model, "ab")

@@ -4,6 +4,7 @@ import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+from doclift.errors import InputError
 from doclift.grading.commands import CheckRoom
 from doclift.grading.grade import Grader
 from doclift.grading.work import Work
@@ -18,6 +19,7 @@ from doclift.runner.ending import Ended, how_it_ended
 from doclift.runner.ready import installed_version
 from doclift.runner.rig import Rig
 from doclift.runner.session import Aftermath, Session, run_session
+from doclift.sandbox import SandboxError
 from doclift.sandbox.resources import RESERVE_BYTES
 from doclift.spec.load import Task
 from doclift.workspace.patches import make_patch
@@ -54,7 +56,12 @@ def run_attempt(rig: Rig, job: Job, folder: Sink) -> None:
 def _cannot_start(rig: Rig, job: Job) -> Attempt | None:
     if (free := shutil.disk_usage(rig.store.scratch).free) < RESERVE_BYTES:
         return Attempt(ending="disk-full", detail=f"{rig.store.root} has {free // MIB} MiB free")
-    version = installed_version(rig, job.session.agent.spec, job.session.agent.scripts)
+    try:
+        version = installed_version(rig, job.session.agent.spec, job.session.agent.scripts)
+    except InputError as error:  # it was there when the plan was made, so it is being replaced
+        return Attempt(ending="version-changed", detail=error.cause)
+    except SandboxError as error:
+        return Attempt(ending="sandbox-failed", detail=str(error))
     if version != job.version:
         detail = f"the plan has {job.version}, and {version} is installed"
         return Attempt(ending="version-changed", detail=detail, version=version)
