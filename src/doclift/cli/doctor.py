@@ -2,7 +2,7 @@ import typer
 
 from doclift.cli.app import new_app
 from doclift.cli.options import ExperimentPath
-from doclift.cli.output import FINDINGS, JsonFlag, out, show_json, tell
+from doclift.cli.output import FINDINGS, JsonFlag, show, show_json, tell
 from doclift.report.doctor import count_errors, doctor_json, doctor_text
 from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
 from doclift.studies.doctor import examine
@@ -17,6 +17,6 @@ def doctor(path: ExperimentPath = DEFAULT_EXPERIMENT, as_json: JsonFlag = False)
     if as_json:
         show_json(doctor_json(findings))
     else:
-        out.print(doctor_text(findings), soft_wrap=True)
+        show(doctor_text(findings))
     if count_errors(findings):
         raise typer.Exit(FINDINGS)

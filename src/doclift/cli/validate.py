@@ -4,7 +4,7 @@ import typer
 
 from doclift.cli.app import new_app
 from doclift.cli.options import DEFAULT_JOBS, ExperimentPath
-from doclift.cli.output import FINDINGS, JsonFlag, out, show_json, tell
+from doclift.cli.output import FINDINGS, JsonFlag, show, show_json, tell
 from doclift.errors import InputError, suggest
 from doclift.report.numbers import count
 from doclift.report.validation import validation_json, validation_text
@@ -38,6 +38,6 @@ def validate(
     if as_json:
         show_json(validation_json(validations))
     else:
-        out.print(validation_text(validations), soft_wrap=True)
+        show(validation_text(validations))
     if not all(validation.valid for validation in validations):
         raise typer.Exit(FINDINGS)

@@ -1,12 +1,19 @@
 """Building blocks for the terminal, which never read their text as markup."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 from rich import box
-from rich.console import Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.padding import Padding
 from rich.table import Table as RichTable
 from rich.text import Text
 
 from doclift.report.safe_text import printable
 from doclift.report.tables import Table
+
+_LONGEST_WORD = 12  # longer ones are paths and names, which may be folded
+_GAP = 3
 
 
 def line(text: str, style: str = "") -> Text:
@@ -15,10 +22,40 @@ def line(text: str, style: str = "") -> Text:
 
 def draw(table: Table) -> RenderableType:
     """With a blank line before it. Columns that are empty throughout are left out."""
-    table = table.without_empty_columns()
+    return Group(Text(), line(table.title, "bold"), _Fitted(table.without_empty_columns()))
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    """A grid, or a list of rows where the terminal is so narrow that a grid would break figures in two."""
+
+    table: Table
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if _least_width(self.table) <= options.max_width:
+            yield _grid(self.table)
+        else:
+            yield from _listed(self.table)
+
+
+def _least_width(table: Table) -> int:
+    columns = (" ".join(cells).split() for cells in zip(table.header, *table.rows, strict=True))
+    widths = [min(max(map(len, words), default=0), _LONGEST_WORD) for words in columns]
+    return sum(widths) + _GAP * (len(widths) - 1)
+
+
+def _grid(table: Table) -> RichTable:
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
     for heading in table.header:
         drawn.add_column(line(heading), overflow="fold")
     for row in table.rows:
         drawn.add_row(*map(line, row))
-    return Group(Text(), line(table.title, "bold"), drawn)
+    return drawn
+
+
+def _listed(table: Table) -> Iterator[RenderableType]:
+    for row in table.rows:
+        for position, (heading, cell) in enumerate(zip(table.header, row, strict=True)):
+            if cell:
+                labelled = Text.assemble(line(heading and f"{heading}: ", "dim"), line(cell))
+                yield Padding.indent(labelled, 2 if position else 0)
