@@ -108,6 +108,8 @@ def _ready(bench: Bench, name: str, found: list[Finding]) -> ReadyAgent:
 def _try_out(bench: Bench, agents: list[ReadyAgent], found: list[Finding]) -> None:
     with _noting(found, "delivery"):
         tasks = _tasks(bench.experiment)
+        for task in tasks:  # first, or each step below would run a failing setup again
+            bench.snapshot(task, None)
         with _noting(found, "delivery"):
             check_arms(bench, tasks)
         check_homes(bench.experiment)
