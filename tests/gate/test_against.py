@@ -74,3 +74,12 @@ def test_a_first_instruction_file_passes_but_not_in_a_pilot_or_an_outage(tmp_pat
     )
     write(tmp_path / "broken", {"AGENTS.md": "Be brief.\n"})
     assert "Incomplete" in doclift("run", experiment, "--yes", *flags, status=3).stderr
+
+
+def test_a_junit_target_that_cannot_be_written_is_refused_before_anything_is_spent(tmp_path):
+    experiment = make_experiment(tmp_path)
+    before = experiment.read_bytes()
+    for target, cause in ((tmp_path, "is a folder"), (experiment, "would be overwritten")):
+        assert cause in doclift("run", experiment, "--yes", "--junit", target, status=2).stderr
+    assert experiment.read_bytes() == before
+    assert not (tmp_path / ".doclift/runs").exists()

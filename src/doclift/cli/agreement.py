@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
-from doclift.cli.app import INCOMPLETE, new_app
+from doclift.cli.app import new_app
 from doclift.cli.asking import inquiry_in
 from doclift.cli.options import DEFAULT_JOBS, Jobs, RunPath, Yes
 from doclift.cli.output import JsonFlag, show, show_all, show_json, tell
-from doclift.cli.spending import confirm, exit_if_halted
+from doclift.cli.spending import confirm, exit_if_halted, exit_to_resume
 from doclift.errors import InputError
 from doclift.files import write_atomically
 from doclift.records.judged import add_opinions
@@ -59,11 +59,7 @@ def agreement(
     _print(run, as_json)
     exit_if_halted(halt)
     if missing:
-        tell(
-            f"Incomplete: {judge} gave no label for {count(missing, 'answer')}. "
-            "The same command will resume it."
-        )
-        raise typer.Exit(INCOMPLETE)
+        exit_to_resume(f"{judge} gave no label for {count(missing, 'answer')}")
 
 
 def _write_sheet(path: Path, items: dict[str, Item], as_json: bool) -> None:

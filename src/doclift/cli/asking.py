@@ -5,12 +5,21 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from doclift.cli.output import tell
-from doclift.cli.spending import confirm, interruptible, progress_display
+from doclift.cli.results import leave_page, print_found
+from doclift.cli.spending import confirm, exit_if_halted, exit_to_resume, interruptible, progress_display
 from doclift.records.run import Run
+from doclift.report.kinds import kind_of
+from doclift.report.numbers import count, dollars
 from doclift.runner.bench import Bench
 from doclift.runner.inquiry import Inquiry, has_open_questions
 from doclift.runner.planning import Draft
 from doclift.runner.runs import create_run, find_run, note_new_settings
+
+
+def announce(bench: Bench, work: str) -> None:
+    spec = bench.spec
+    budget = "no budget" if spec.budget_usd is None else f"a budget of {dollars(spec.budget_usd)}"
+    tell(f"{work}, at up to {dollars(spec.max_cost_usd)} an attempt, with {budget}.")
 
 
 @contextmanager
@@ -36,3 +45,11 @@ def inquiry_in(bench: Bench, run: Run, jobs: int, noun: str) -> Iterator[Inquiry
         inquiry = Inquiry(bench, run, jobs, on_progress)
         with interruptible(inquiry.finish_up, inquiry.abort):
             yield inquiry
+
+
+def conclude(inquiry: Inquiry, found: object, unanswered: int, as_json: bool) -> None:
+    print_found(kind_of(inquiry.run), found, as_json)
+    leave_page(inquiry.run, found)
+    exit_if_halted(inquiry.halt)
+    if unanswered:
+        exit_to_resume(f"{count(unanswered, 'question')} blocked")

@@ -4,14 +4,14 @@ from typing import Annotated
 import typer
 
 from doclift.cli.app import INCOMPLETE, new_app
-from doclift.cli.asking import open_inquiry
-from doclift.cli.options import DEFAULT_JOBS, Jobs, Out, Yes
+from doclift.cli.asking import announce, open_inquiry
+from doclift.cli.options import DEFAULT_JOBS, Agent, ExperimentOption, Github, Jobs, Out, Yes
 from doclift.cli.output import FINDINGS, JsonFlag, show, show_all, show_json, tell
-from doclift.cli.report import leave_page
+from doclift.cli.results import leave_page
 from doclift.cli.spending import exit_if_halted
 from doclift.errors import InputError
 from doclift.report.audit import audit_github, audit_json, audit_text
-from doclift.report.numbers import count, dollars
+from doclift.report.numbers import count
 from doclift.runner.bench import Bench, open_bench
 from doclift.runner.engine import Halt
 from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
@@ -25,16 +25,10 @@ app = new_app()
 def audit(
     pages: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="PAGES", help="Files, folders or globs. By default the READMEs and docs."
-        ),
+        typer.Argument(metavar="PAGES", help="Files, folders or globs. By default the READMEs and docs."),
     ] = None,
-    experiment: Annotated[
-        Path, typer.Option(metavar="EXP", help="The experiment file, for its agents, sandbox and budget.")
-    ] = DEFAULT_EXPERIMENT,
-    agent: Annotated[
-        str | None, typer.Option(metavar="NAME", help="An agent or judge. By default the first agent.")
-    ] = None,
+    experiment: ExperimentOption = DEFAULT_EXPERIMENT,
+    agent: Agent = None,
     changed: Annotated[
         str | None, typer.Option(metavar="REV", help="Only pages that changed since REV, or whose code did.")
     ] = None,
@@ -44,7 +38,7 @@ def audit(
     out: Out = None,
     jobs: Jobs = DEFAULT_JOBS,
     yes: Yes = False,
-    github: Annotated[bool, typer.Option("--github", help="Print GitHub Actions annotations.")] = False,
+    github: Github = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Have an agent check docs pages against the code. Exits with status 1 if there is a mismatch."""
@@ -73,13 +67,9 @@ def _carry_out(
 ) -> tuple[Audit, Halt | None]:
     if not auditor.pages:
         return Audit([], auditor.agent, auditor.commit), None
-    draft, spec = auditor.draft(), bench.spec
+    draft = auditor.draft()
     if auditor.unknown:
-        budget = "no budget" if spec.budget_usd is None else f"a budget of {dollars(spec.budget_usd)}"
-        tell(
-            f"{auditor.agent} will read {count(auditor.unknown, 'page')} of {len(auditor.pages)}, "
-            f"at up to {dollars(spec.max_cost_usd)} an attempt, with {budget}."
-        )
+        announce(bench, f"{auditor.agent} will read {count(auditor.unknown, 'page')} of {len(auditor.pages)}")
     with open_inquiry(bench, draft, out, jobs=jobs, yes=yes or not auditor.unknown, noun="pages") as inquiry:
         auditor.audit(inquiry)
     return read_audit(inquiry.run), inquiry.halt

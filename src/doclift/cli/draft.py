@@ -3,9 +3,8 @@ from typing import Annotated
 import typer
 
 from doclift.cli.app import new_app
-from doclift.cli.asking import open_inquiry
-from doclift.cli.lesson_commands import Agent, ExperimentOption, LessonsPath, announce, conclude
-from doclift.cli.options import DEFAULT_JOBS, Jobs, Out, Yes
+from doclift.cli.asking import announce, conclude, open_inquiry
+from doclift.cli.options import DEFAULT_JOBS, Agent, ExperimentOption, Jobs, LessonsPath, Out, Yes
 from doclift.cli.output import FINDINGS, JsonFlag, tell
 from doclift.errors import InputError
 from doclift.runner.bench import open_bench

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from doclift.cli.app import new_app
+from doclift.cli.options import RepoPlace
 from doclift.cli.output import JsonFlag, show, show_json
 from doclift.report.brief import brief_files, start_json, start_text
 from doclift.studies.init.start import plan_start, write_new
@@ -13,7 +14,7 @@ app = new_app()
 
 @app.command()
 def init(
-    repo: Annotated[str, typer.Argument(metavar="REPO", help="A path or a git URL.")] = ".",
+    repo: RepoPlace = ".",
     against: Annotated[
         str | None, typer.Option(metavar="REV", help="Compare today's instructions with this revision's.")
     ] = None,

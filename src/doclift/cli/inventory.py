@@ -1,8 +1,5 @@
-from typing import Annotated
-
-import typer
-
 from doclift.cli.app import new_app
+from doclift.cli.options import RepoPlace
 from doclift.cli.output import JsonFlag, show, show_json
 from doclift.instructions.checkout import open_checkout
 from doclift.instructions.inventory import inventory as take_inventory
@@ -13,7 +10,7 @@ app = new_app()
 
 @app.command()
 def inventory(
-    repo: Annotated[str, typer.Argument(metavar="REPO", help="A path or a git URL.")] = ".",
+    repo: RepoPlace = ".",
     as_json: JsonFlag = False,
 ) -> None:
     """List the instruction files, their sizes, and when each agent loads them."""

@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from doclift.cli.app import new_app
-from doclift.cli.asking import open_inquiry
-from doclift.cli.lesson_commands import Agent, ExperimentOption, LessonsPath, announce, conclude
-from doclift.cli.options import DEFAULT_JOBS, Jobs, Out, Yes
+from doclift.cli.asking import announce, conclude, open_inquiry
+from doclift.cli.options import DEFAULT_JOBS, Agent, ExperimentOption, Jobs, LessonsPath, Out, Yes
 from doclift.cli.output import JsonFlag, tell
 from doclift.git import Repo, open_repo
 from doclift.git.repo import is_url
@@ -71,7 +70,9 @@ def census(
 def _named(experiment: Experiment, where: str) -> tuple[str | None, Repo]:
     """A repository, and what a lessons file calls it."""
     repo = open_repo(where)
-    return None if repo == experiment.repo else where if is_url(where) else str(repo.root), repo
+    if repo == experiment.repo:
+        return None, repo
+    return (where if is_url(where) else str(repo.root)), repo
 
 
 @app.command()

@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from doclift.cli.app import new_app
+from doclift.cli.options import Github, RepoPlace
 from doclift.cli.output import FINDINGS, JsonFlag, show, show_json
 from doclift.errors import InputError
 from doclift.instructions.checkout import open_checkout
@@ -14,9 +15,9 @@ app = new_app()
 
 @app.command()
 def lint(
-    repo: Annotated[str, typer.Argument(metavar="REPO", help="A path or a git URL.")] = ".",
+    repo: RepoPlace = ".",
     errors_only: Annotated[bool, typer.Option("--errors-only", help="Leave out the warnings.")] = False,
-    github: Annotated[bool, typer.Option("--github", help="Print GitHub Actions annotations.")] = False,
+    github: Github = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Find what is wrong in instructions and docs. Exits with status 1 if there is a finding."""

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 import typer
 
 from doclift.cli.app import new_app
-from doclift.cli.options import RunPath
+from doclift.cli.options import Reason, RunPath
 from doclift.cli.output import JsonFlag, err, show, tell
-from doclift.cli.report import print_analysis
+from doclift.cli.results import print_analysis
 from doclift.errors import InputError
 from doclift.records.results import find_result
 from doclift.records.run import Run
@@ -21,7 +21,7 @@ from doclift.studies.override import (
     overriding,
 )
 
-Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. Every report shows it.", show_default=False)]
+_ASK = "[k]eep as a failure, [p]ass, e[x]clude or [q]uit"
 _CHOICES = {"k": "keep", "p": "pass", "x": "exclude", "q": "quit"}
 
 app = new_app()
@@ -86,10 +86,6 @@ def _walk(run: Run, reason: str) -> None:
 
 def _choose() -> str:
     while True:
-        typed = (
-            typer.prompt("[k]eep as a failure, [p]ass, e[x]clude or [q]uit", default="k", err=True)
-            .strip()
-            .lower()
-        )
+        typed = typer.prompt(_ASK, default="k", err=True).strip().lower()
         if (choice := _CHOICES.get(typed, typed)) in _CHOICES.values():
             return choice

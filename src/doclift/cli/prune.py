@@ -6,7 +6,7 @@ from doclift.cli.app import INCOMPLETE, new_app
 from doclift.cli.cluster import Ray, executor
 from doclift.cli.options import DEFAULT_JOBS, ExperimentPath, Jobs, Out, RetryBlocked, Wait, Yes
 from doclift.cli.output import JsonFlag, err, show_all, show_json, tell
-from doclift.cli.report import leave_page
+from doclift.cli.results import leave_page
 from doclift.cli.spending import confirm, drive, exit_if_halted
 from doclift.report.numbers import count
 from doclift.report.prune import prune_json, prune_plan_text, prune_text

@@ -3,13 +3,12 @@ from typing import Annotated
 
 import typer
 
-from doclift.cli.app import INCOMPLETE, new_app
+from doclift.cli.app import new_app
 from doclift.cli.asking import inquiry_in
-from doclift.cli.options import DEFAULT_JOBS, Jobs, RunPath, Yes
+from doclift.cli.options import DEFAULT_JOBS, Jobs, Reason, RunPath, Yes
 from doclift.cli.output import FINDINGS, JsonFlag, out, show_json, tell
-from doclift.cli.override import Reason
-from doclift.cli.report import print_analysis
-from doclift.cli.spending import confirm, exit_if_halted
+from doclift.cli.results import print_analysis
+from doclift.cli.spending import confirm, exit_if_halted, exit_to_resume
 from doclift.errors import InputError
 from doclift.records.run import Run
 from doclift.report.numbers import count
@@ -50,11 +49,7 @@ def regrade(
         print_analysis(analyse_run(run), as_json)
     exit_if_halted(halt)
     if left := regrading.left():
-        tell(
-            f"Incomplete: a check could not decide in {count(len(left), 'trial')}. "
-            "The same command will resume it."
-        )
-        raise typer.Exit(INCOMPLETE)
+        exit_to_resume(f"a check could not decide in {count(len(left), 'trial')}")
 
 
 def _carry_out(

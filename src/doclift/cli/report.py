@@ -1,5 +1,4 @@
 import gc
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -7,14 +6,14 @@ import typer
 
 from doclift.cli.app import new_app
 from doclift.cli.gate import FailOn, Junit, conditions_of, exit_unless_passed
-from doclift.cli.output import JsonFlag, show_all, show_json, tell
+from doclift.cli.output import JsonFlag
+from doclift.cli.results import check_targets, print_found, write_target
 from doclift.errors import InputError
-from doclift.files import write_atomically
 from doclift.records.run import Run
 from doclift.report.formats import ComparisonReport
-from doclift.report.kinds import COMPARISON, Kind, kind_of, write_page
+from doclift.report.kinds import COMPARISON, kind_of
 from doclift.studies.analysis import Analysis, analyse_run
-from doclift.studies.gate.conditions import Condition, rule_on
+from doclift.studies.gate.conditions import rule_on
 from doclift.studies.scorecard import analyse_scorecard
 from doclift.studies.since import since
 
@@ -48,13 +47,14 @@ def report(
     """Give a run's verdict and its evidence. Another control, outcome or tag makes it exploratory."""
     gc.set_threshold(100_000)  # a large run's records all stay alive, so looking for garbage only costs time
     conditions = conditions_of(fail_on, junit)
-    _check_targets(path, html, markdown, csv, junit)
+    check_targets(path, html, markdown, csv, junit)
     if path.is_dir() and (run := Run(path)).plan.kind != "compare":
         unfit = {"markdown": markdown, "csv": csv, "control": control, "outcome": outcome, "tag": tag}
         _refuse(path, f"a run of {run.plan.kind}", unfit | {"since": old, "fail-on": fail_on, "junit": junit})
-        found = (kind := kind_of(run)).read(run)
-        _write(html, lambda: kind.html(found))
-        _print(kind, found, as_json)
+        kind = kind_of(run)
+        found = kind.read(run)
+        write_target(html, lambda: kind.html(found))
+        print_found(kind, found, as_json)
         return
     if path.is_dir():
         analysis = analyse_run(Run(path), control=control, outcome=outcome, tag=tag)
@@ -69,8 +69,8 @@ def report(
         (csv, made.csv),
         (junit, made.junit),
     ):
-        _write(target, render)
-    _print(COMPARISON, made, as_json)
+        write_target(target, render)
+    print_found(COMPARISON, made, as_json)
     if conditions:
         exit_unless_passed(made)
 
@@ -84,46 +84,3 @@ def _earlier(path: Path, control: str | None, outcome: str | None, tag: str | No
 def _refuse(path: Path, what: str, flags: dict[str, object]) -> None:
     if given := next((name for name, value in flags.items() if value), None):
         raise InputError(f"is {what}, which --{given} does not go with", f"Leave out --{given}.", file=path)
-
-
-def _check_targets(source: Path, *targets: Path | None) -> None:
-    taken = [source.resolve()]
-    for target in filter(None, targets):
-        if target.is_dir() or target.resolve() in taken:
-            cause = "is a folder" if target.is_dir() else "is named twice, and would be overwritten"
-            raise InputError(cause, "Name another file.", file=target)
-        taken.append(target.resolve())
-
-
-def _write(target: Path | None, render: Callable[[], str]) -> None:
-    if target is None:
-        return
-    if target.exists() and (str(target.parent) in ("/dev", "/dev/fd") or not target.is_file()):
-        with target.open("ab") as stream:  # such as /dev/stdout, which must not be replaced
-            stream.write(render().encode(errors="replace"))
-    else:
-        write_atomically(target.resolve(), render())
-        tell(f"Wrote {target}")
-
-
-def _print(kind: Kind, found: object, as_json: bool) -> None:
-    if as_json:
-        show_json(kind.json(found))
-    else:
-        show_all(kind.text(found))
-
-
-def print_analysis(
-    analysis: Analysis, as_json: bool, conditions: Sequence[Condition] = (), junit: Path | None = None
-) -> ComparisonReport:
-    """For a command that has changed a run. It also brings the page in the run folder up to date."""
-    assert analysis.run
-    made = ComparisonReport(analysis, analysis.run.path.resolve().name, list(rule_on(analysis, conditions)))
-    _print(COMPARISON, made, as_json)
-    leave_page(analysis.run, made)
-    _write(junit, made.junit)
-    return made
-
-
-def leave_page(run: Run, found: object = None) -> None:
-    tell(f"Report: {write_page(run, found)}")

@@ -7,12 +7,11 @@ import typer
 from doclift.cli.app import INCOMPLETE, new_app
 from doclift.cli.cluster import Ray, executor
 from doclift.cli.gate import FailOn, Junit, conditions_of, exit_unless_passed
-from doclift.cli.options import DEFAULT_JOBS, ExperimentPath, Holdout, Jobs, Out, Wait, Yes
+from doclift.cli.options import DEFAULT_JOBS, ExperimentPath, Holdout, Jobs, Out, RetryBlocked, Wait, Yes
 from doclift.cli.output import JsonFlag, err, show, show_all, show_json, tell
-from doclift.cli.report import print_analysis
+from doclift.cli.results import check_targets, print_analysis, write_target
 from doclift.cli.spending import confirm, drive, exit_if_halted
 from doclift.errors import InputError
-from doclift.files import write_atomically
 from doclift.report.data import json_report
 from doclift.report.junit import junit_skipped
 from doclift.report.numbers import count, dollars
@@ -41,9 +40,7 @@ def run(
     extend: Annotated[
         Path | None, typer.Option(metavar="RUN", help="Add the new tasks, arms or repeats to this run.")
     ] = None,
-    retry_blocked: Annotated[
-        bool, typer.Option("--retry-blocked", help="Try blocked trials again, on the record.")
-    ] = False,
+    retry_blocked: RetryBlocked = False,
     wait: Wait = False,
     ray: Ray = None,
     against: Annotated[
@@ -61,6 +58,7 @@ def run(
     """Run an experiment, or resume it, and give the verdict."""
     if extend and out:
         raise InputError("--extend names the run folder already", "Leave out --out.")
+    check_targets(path, junit)
     conditions, folder = conditions_of(fail_on, junit), extend or out
     with ExitStack() as stack:
         subject = stack.enter_context(open_subject(path, against, config_from, folder, junit))
@@ -110,11 +108,12 @@ def _exit_if_unchanged(subject: Subject, junit: Path | None, as_json: bool) -> N
     if not subject.is_unchanged:
         return
     said = f"No arm would differ: the instructions are the same as at {subject.against:.12}. Nothing was run."
-    if junit:
-        write_atomically(junit, junit_skipped(said))
+    write_target(junit, lambda: junit_skipped(said))
     if as_json:
         show_json(json_report(Analysis(Design(BEFORE, ()), [], [], [], spend_usd=0)))
-    (tell if as_json else show)(said)
+        tell(said)
+    else:
+        show(said)
     raise typer.Exit
 
 

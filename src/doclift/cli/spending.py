@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 import typer
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
@@ -66,11 +67,9 @@ def interruptible(finish_up: Callable[[], None], abort: Callable[[], None]) -> I
         else:
             abort()
 
-    numbers = [
-        n
-        for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN
-    ]
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
     before = {number: signal.signal(number, handle) for number in numbers}
     try:
         yield
@@ -90,3 +89,8 @@ def exit_if_halted(halt: Halt | None) -> None:
     if halt:
         tell(f"{halt.message.strip().rstrip('.')}. The same command will resume it.")
         raise typer.Exit(INTERRUPTED if halt.kind == "interrupted" else INCOMPLETE)
+
+
+def exit_to_resume(what_is_missing: str) -> NoReturn:
+    tell(f"Incomplete: {what_is_missing}. The same command will resume it.")
+    raise typer.Exit(INCOMPLETE)
