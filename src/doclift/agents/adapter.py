@@ -19,6 +19,7 @@ from doclift.agents.home import (
 from doclift.agents.output import Event, events_from_end, last_words
 from doclift.errors import InputError, suggest
 from doclift.gateway import Api, Upstream
+from doclift.gateway.settings import is_loopback
 from doclift.git import File
 from doclift.records.transcript import Transcript
 from doclift.spec.experiment import AgentSpec, Tool
@@ -73,7 +74,7 @@ class Adapter(ABC):
 
     @property
     def needs_key(self) -> bool:
-        return bool(self.spec.api_key_env) or not providers.is_loopback(self.spec.base_url)
+        return bool(self.spec.api_key_env) or not is_loopback(self.spec.base_url)
 
     def key_variable(self, environment: Mapping[str, str]) -> str | None:
         """The host variable that the gateway takes the key from."""

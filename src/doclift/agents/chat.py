@@ -11,7 +11,7 @@ from urllib.parse import quote
 from doclift.agents.adapter import Adapter
 from doclift.agents.base import Assignment, Launch
 from doclift.agents.home import Settings
-from doclift.agents.providers import EFFORTS, thinking_level
+from doclift.agents.providers import EFFORTS, NAME_THE_MODEL, thinking_level
 
 ANSWER_TOKENS = 16_000  # Anthropic alone demands a limit
 _NO_PROGRAM = "Remove it: a chat agent runs no program."
@@ -22,7 +22,7 @@ class Chat(Adapter):
     refused_keys = dict.fromkeys(("command", "executable", "args", "version"), _NO_PROGRAM)
 
     def check(self) -> None:
-        self.require("model", 'Name it as its provider does, such as model = "claude-sonnet-4-5".')
+        self.require("model", NAME_THE_MODEL)
         self.refuse_tools(*self.tools)
         self.tools = frozenset()
         self._request("")

@@ -7,7 +7,7 @@ from doclift.agents.adapter import Adapter
 from doclift.agents.base import Assignment, Launch
 from doclift.agents.home import Files, ServerTable, Settings
 from doclift.agents.output import events_from_end
-from doclift.agents.providers import EFFORTS, PROVIDER_NAMES, speaks_chat, thinking_level
+from doclift.agents.providers import EFFORTS, NAME_THE_MODEL, PROVIDER_NAMES, speaks_chat, thinking_level
 from doclift.git import File
 from doclift.spec.experiment import Tool
 
@@ -36,7 +36,7 @@ class Opencode(Adapter):
     )
 
     def check(self) -> None:
-        self.require("model", 'Name it as its provider does, such as model = "claude-sonnet-4-5".')
+        self.require("model", NAME_THE_MODEL)
         self._effort()
 
     def launch(self, assignment: Assignment) -> Launch:

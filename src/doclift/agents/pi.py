@@ -3,7 +3,7 @@
 from doclift.agents.adapter import Adapter, as_text
 from doclift.agents.base import Assignment, Launch
 from doclift.agents.home import Files, ServerTable, Settings
-from doclift.agents.providers import PROVIDER_NAMES, gateway_url, speaks_chat
+from doclift.agents.providers import NAME_THE_MODEL, PROVIDER_NAMES, api_for, gateway_url, speaks_chat
 from doclift.spec.experiment import Tool
 
 TOOLS: dict[Tool, tuple[str, ...]] = {
@@ -26,9 +26,9 @@ class Pi(Adapter):
     final_events = ("agent_settled",)
 
     def check(self) -> None:
-        self.require("model", 'Name it as its provider does, such as model = "claude-sonnet-4-5".')
+        self.require("model", NAME_THE_MODEL)
         self.refuse_tools("subagents", "web")
-        self.api  # noqa: B018 (raises if it cannot be told)
+        api_for(self.spec)  # raises if it cannot be told
 
     def launch(self, assignment: Assignment) -> Launch:
         provider = "gateway" if speaks_chat(self.spec) else PROVIDER_NAMES[self.api]

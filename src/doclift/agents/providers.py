@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from urllib.parse import urlsplit
 
 from doclift.errors import InputError
 from doclift.gateway import DEFAULT_BASE_URLS, Api, Price, Upstream
@@ -15,6 +14,7 @@ KEY_VARIABLES: dict[Api, tuple[str, ...]] = {
 }
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")  # no model has them all
 THINKING_LEVELS = ("minimal", "low", "medium", "high")
+NAME_THE_MODEL = 'Name it as its provider does, such as model = "claude-sonnet-4-5".'
 PROVIDER_NAMES: dict[Api, str] = {"anthropic": "anthropic", "openai": "openai", "gemini": "google"}
 _URL_VARIABLES: dict[Api, tuple[str, ...]] = {
     "anthropic": ("ANTHROPIC_BASE_URL",),
@@ -49,10 +49,6 @@ def gateway_url(api: Api, gateway: str | None) -> str:
 def gateway_variables(api: Api, gateway: str | None, token: str) -> dict[str, str]:
     urls = dict.fromkeys(_URL_VARIABLES[api], gateway_url(api, gateway))
     return urls | {KEY_VARIABLES[api][0]: token}
-
-
-def is_loopback(url: str | None) -> bool:
-    return bool(re.fullmatch(r"localhost|127\.[\d.]+|::1", urlsplit(url or "").hostname or ""))
 
 
 def key_variable(spec: AgentSpec, usual: Sequence[str], environment: Mapping[str, str]) -> str | None:

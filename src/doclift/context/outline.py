@@ -41,11 +41,8 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
         return {}, text
     try:
         fields = yaml.load(found[2], yaml.BaseLoader) if found[1] == "---" else tomllib.loads(found[2])
-    except (
-        yaml.YAMLError,
-        tomllib.TOMLDecodeError,
-        RecursionError,
-    ):  # most often an unquoted colon in a title
+    except (yaml.YAMLError, tomllib.TOMLDecodeError, RecursionError):
+        # Most often an unquoted colon in a title.
         fields = dict(re.findall(r"^([\w -]+):[ \t]*(.*)$", found[2], re.MULTILINE))
     if not isinstance(fields, dict):
         return {}, text

@@ -18,7 +18,7 @@ from doclift.gateway import bodies
 from doclift.gateway.faults import LONGEST_WAIT, Trouble, diagnose
 from doclift.gateway.keys import Redactor, sign
 from doclift.gateway.meter import Stopwatch
-from doclift.gateway.settings import Upstream
+from doclift.gateway.settings import Upstream, is_loopback
 
 TRIES = 8
 TRIES_IF_NEVER_REACHED = 3  # more likely a wrong address than an outage
@@ -37,8 +37,7 @@ def new_session() -> aiohttp.ClientSession:
 
 def proxy_for(url: URL) -> str | None:
     """HTTPS_PROXY and its kin. aiohttp's own support would also send the logins of ~/.netrc."""
-    host = url.host or ""
-    if re.fullmatch(r"localhost|127\.[\d.]+|::1", host) or urllib.request.proxy_bypass(host):
+    if is_loopback(str(url)) or urllib.request.proxy_bypass(url.host or ""):
         return None
     proxy = urllib.request.getproxies().get(url.scheme)
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
@@ -89,7 +88,7 @@ class Opened:
 
 
 @dataclass(frozen=True)
-class Asker:
+class Requester:
     """Whom a request is retried for."""
 
     clock: Stopwatch
@@ -127,14 +126,16 @@ class Provider:
         self.redactor = Redactor([upstream.key], shortest=12)
         self.pace = Pace()
 
-    async def open(self, asked: URL, headers: dict[str, str], body: bytes, asker: Asker) -> Opened | None:
-        """Try until a reply begins, hope is gone or the asker is. None if nothing was sent."""
+    async def open(
+        self, asked: URL, headers: dict[str, str], body: bytes, requester: Requester
+    ) -> Opened | None:
+        """Try until a reply begins, hope is gone or the requester is. None if nothing was sent."""
         opened, delay, waited, since = None, 0.0, 0.0, time.monotonic()
         for retries in itertools.count():
             if retries or self.pace.delay > 0:
-                with asker.clock.hold(since):
-                    await self._wait(delay, asker.ended)
-                if asker.ended.is_set() or asker.has_left():
+                with requester.clock.hold(since):
+                    await self._wait(delay, requester.ended)
+                if requester.ended.is_set() or requester.has_left():
                     break
             self.pace.depart()
             since = time.monotonic()

@@ -13,7 +13,7 @@ from doclift.gateway import bodies, keys
 from doclift.gateway.faults import Trouble
 from doclift.gateway.meter import Meter
 from doclift.gateway.prices import usage_of
-from doclift.gateway.provider import BROKEN, Asker, Opened, Provider, explain
+from doclift.gateway.provider import BROKEN, Opened, Provider, Requester, explain
 from doclift.gateway.reading import Reading
 from doclift.gateway.recorder import Recorder
 from doclift.gateway.wire import Route, chat, error_body, linked_file
@@ -88,8 +88,8 @@ class Relay:
         opened = None
         try:
             url, headers = turn.request.rel_url, _end_to_end(turn.request.headers)
-            asker = Asker(self._meter.waiting, self.ended, lambda: turn.request.transport is None)
-            opened = await self._provider.open(url, headers, data, asker)
+            requester = Requester(self._meter.waiting, self.ended, lambda: turn.request.transport is None)
+            opened = await self._provider.open(url, headers, data, requester)
             if opened is None:
                 return self._error(400, "This attempt is over.")
             if opened.rest:

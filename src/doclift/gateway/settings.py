@@ -1,9 +1,11 @@
 """What a caller tells the gateway."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
 Api = Literal["anthropic", "openai", "gemini"]  # "openai" serves Chat Completions and Responses
 
@@ -12,6 +14,10 @@ DEFAULT_BASE_URLS: dict[Api, str] = {
     "openai": "https://api.openai.com/v1",
     "gemini": "https://generativelanguage.googleapis.com",
 }
+
+
+def is_loopback(url: str | None) -> bool:
+    return bool(re.fullmatch(r"localhost|127\.[\d.]+|::1", urlsplit(url or "").hostname or ""))
 
 
 @dataclass(frozen=True)

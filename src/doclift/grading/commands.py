@@ -32,7 +32,7 @@ class CheckRoom:
     sandbox: Sandbox
     scratch: Path
     services: Mapping[str, ServiceSpec] = field(default_factory=dict)
-    cancelled: Callable[[], bool] = bool
+    cancelled: Callable[[], bool] = lambda: False
 
     @contextmanager
     def open(self, snapshot: Snapshot, changes: Mapping[str, File | None]) -> Iterator[Box]:
@@ -100,4 +100,6 @@ def _problem(check: CheckSpec, done: Finished, cases: list[Case]) -> str | None:
     if "{junit}" not in (check.run or ""):
         return None
     found = {case.status for case in cases}
-    return "a test failed" if "failed" in found else None if "passed" in found else "no test ran"
+    if "failed" in found:
+        return "a test failed"
+    return None if "passed" in found else "no test ran"

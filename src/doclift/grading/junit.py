@@ -18,8 +18,9 @@ class Case(NamedTuple):
 def read_cases(report: bytes | None) -> list[Case]:
     """Empty if there is no report, or it cannot be read."""
     try:
+        root = JUnitXml.fromstring(report or b"")._elem
         # Node's runner also puts cases straight under the root, so that is read as a suite too.
-        found = list(TestSuite.fromelem(JUnitXml.fromstring(report or b"")._elem))
+        found = list(TestSuite.fromelem(root))  # type: ignore[no-untyped-call]
     except (SyntaxError, JUnitXmlError, ValueError, LookupError, RecursionError):
         return []
     return [Case(case.classname or "", case.name or "", _status(case)) for case in found]

@@ -5,6 +5,7 @@ from typing import Literal
 
 Kind = Literal["instructions", "rule", "skill", "skill-file", "command", "subagent", "import"]
 
+RULE_KINDS: tuple[Kind, ...] = ("instructions", "rule", "import")  # what an agent follows unasked
 AGENT_FOLDERS = frozenset(
     {".agents", ".claude", ".clinerules", ".codex", ".cursor", ".gemini", ".opencode", ".pi", ".windsurf"}
 )

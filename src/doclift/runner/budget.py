@@ -29,8 +29,10 @@ class Budget:
         """Today's limits, less what the run has spent."""
         limit, most = (math.inf if value is None else value for value in (spec.budget_usd, spec.max_attempts))
         budget = cls(limit, spec.max_cost_usd, most)
-        for group in ("trials", "questions") if run else ():
-            for history in run.histories(group) if run else ():
+        if run is None:
+            return budget
+        for group in ("trials", "questions"):
+            for history in run.histories(group):
                 for attempt in history.attempts:
                     budget._count(attempt, is_trial=group == "trials")
         return budget

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from doclift.records.attempt import Attempt
 from doclift.records.endings import Then, ending_of
@@ -51,6 +51,11 @@ class Progress:
     event: str | None = None
 
 
+class _Step(NamedTuple):
+    trial: Trial
+    paid: bool  # its agent must run, and not only its checks
+
+
 class Engine:
     def __init__(
         self,
@@ -62,10 +67,8 @@ class Engine:
     ) -> None:
         self._trials, self._jobs, self._on_progress = trials, jobs, on_progress
         self._wait_for_reset, self._spec = wait_for_reset, trials.bench.spec
-        self._unfunded: deque[list[tuple[Trial, bool]]] = (
-            deque()
-        )  # each trial, with whether its agent must run
-        self._funded: deque[tuple[Trial, bool]] = deque()
+        self._unfunded: deque[list[_Step]] = deque()
+        self._funded: deque[_Step] = deque()
         self._unjudged: list[Trial] = []  # other trials held the money that their judges needed
         self._judged_late: set[Trial] = set()
         self._running: dict[Future[History], Trial] = {}
@@ -93,7 +96,7 @@ class Engine:
                 raise
         self._tell()
         if self._unfunded and not self._halt:
-            return Halt("budget", self._trials.budget.shortfall(sum(paid for _, paid in self._unfunded[0])))
+            return Halt("budget", self._trials.budget.shortfall(self._attempts_due()))
         return self._halt
 
     def _start_more(self, pool: ThreadPoolExecutor) -> bool:
@@ -112,23 +115,26 @@ class Engine:
         while not self._unfunded and (block := self._scheduler.next_block()) is not None:
             if open_trials := [step for trial in block if (step := self._admit(trial))]:
                 self._unfunded.append(open_trials)
-        if not self._unfunded or not self._trials.budget.reserve(sum(paid for _, paid in self._unfunded[0])):
+        if not self._unfunded or not self._trials.budget.reserve(self._attempts_due()):
             return False
         self._funded.extend(self._unfunded.popleft())
         return True
+
+    def _attempts_due(self) -> int:
+        return sum(step.paid for step in self._unfunded[0])
 
     def _judge_late(self) -> bool:
         """Nothing is reserved now, so if a judge still lacks money, the budget is spent."""
         self._trials.ask.shortfall = None
         self._judged_late = set(self._unjudged)
-        self._funded.extend((trial, False) for trial in self._unjudged)
+        self._funded.extend(_Step(trial, paid=False) for trial in self._unjudged)
         self._unjudged = []
         return True
 
-    def _admit(self, trial: Trial) -> tuple[Trial, bool] | None:
+    def _admit(self, trial: Trial) -> _Step | None:
         history = self._trials.history(trial)
         if need := history.needs(self._spec.retries):
-            return trial, need == "attempt"
+            return _Step(trial, paid=need == "attempt")
         self._record(trial, history)
         return None
 
@@ -141,7 +147,7 @@ class Engine:
                 continue
             assert history.last
             if history.needs(self._spec.retries) == "attempt":
-                self._unfunded.appendleft([(trial, True)])
+                self._unfunded.appendleft([_Step(trial, paid=True)])
                 if history.last.then is Then.PAUSE:
                     self._pause(trial, history.last)
             elif not self._trials.bench.rig.cancelled.is_set():

@@ -21,7 +21,7 @@ from doclift.runner.witness import texts
 from doclift.spec.edit import Edit
 from doclift.spec.experiment import ExperimentSpec
 from doclift.spec.load import Task
-from doclift.workspace.snapshot import Snapshot, digest_changes
+from doclift.workspace.snapshot import UNTOUCHED, Snapshot, digest_changes
 
 _PATHS_KEPT = 100
 
@@ -105,7 +105,7 @@ def _planned(bench: Bench, task: Task) -> PlannedTask:
     snapshots = {arm: bench.snapshot(task, arm) for arm in bench.spec.arms}
     touched = {path for snapshot in snapshots.values() for path in snapshot.changes}
     varying = sorted(
-        path for path in touched if len({s.changes.get(path, path) for s in snapshots.values()}) > 1
+        path for path in touched if len({s.changes.get(path, UNTOUCHED) for s in snapshots.values()}) > 1
     )
     arms = {
         arm: PlannedArm(

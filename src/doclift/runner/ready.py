@@ -12,6 +12,7 @@ from doclift.errors import InputError
 from doclift.files import decode
 from doclift.gateway import Upstream
 from doclift.git import File
+from doclift.grading.commands import CANNOT_START
 from doclift.runner.rig import Rig
 from doclift.sandbox import Command, Layer
 from doclift.spec.experiment import AgentSpec
@@ -87,7 +88,7 @@ def _find_program(rig: Rig, spec: AgentSpec, program: str) -> str:
 def _ask_version(rig: Rig, program: str, fingerprint: object) -> str | None:
     with rig.store.temporary() as empty, rig.sandbox.open([_empty_layer(rig, empty)]) as box:
         done = box.run(Command([program, "--version"], timeout=120))
-    if done.status in (126, 127):
+    if done.status in CANNOT_START:
         mend = "Reinstall it, or list what it needs in `[sandbox] mounts`."
         raise InputError(
             f"{program} does not start in the sandbox: {decode(done.stderr)[-500:].strip()}", mend

@@ -114,10 +114,8 @@ def _channel(rig: Rig, session: Session, on_usage: OnUsage | None) -> Iterator[C
     with ExitStack() as stack:
         if any(server.command for server in servers):
             # A copy for each attempt, so that a server carries nothing from one to the next.
-            view, tree = (
-                stack.enter_context(rig.store.temporary()),
-                (session.unedited or session.snapshot).tree,
-            )
+            view = stack.enter_context(rig.store.temporary())
+            tree = (session.unedited or session.snapshot).tree
             for path in tree.paths:
                 write_file(view / path, tree.read(path))
             servers = [replace(server, cwd=server.cwd or view) for server in servers]
@@ -170,8 +168,9 @@ def _launch(rig: Rig, session: Session, box: Box, channel: Channel | None, left:
         return bool(left.stop or (channel and channel.stop)) or idle > GRACE_SECONDS
 
     command = _command(rig, session, agent, box, channel)
-    waited = (lambda: channel.stopped_seconds) if channel else float
-    left.finished = box.run(replace(command, should_stop=should_stop, stopped_seconds=waited))
+    if channel:
+        command = replace(command, stopped_seconds=lambda: channel.stopped_seconds)
+    left.finished = box.run(replace(command, should_stop=should_stop))
     if session.agent.spec.command:
         left.usage = _reported_usage(box.get(f"{box.exchange}/usage.json"))
 

@@ -12,7 +12,7 @@ from doclift.limits import INSTRUCTION_FILE_BYTES
 from doclift.records.delivery import Delivery, Leak
 from doclift.records.transcript import Transcript
 from doclift.runner.session import Session
-from doclift.workspace.snapshot import Snapshot
+from doclift.workspace.snapshot import UNTOUCHED, Snapshot
 
 
 def texts(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
@@ -36,11 +36,8 @@ def _index(snapshot: Snapshot) -> DeliveryIndex:
 @lru_cache(maxsize=16)
 def removed_text(unedited: Snapshot, snapshot: Snapshot) -> RemovedText:
     """The lines that an arm's edits took away."""
-    edited = [
-        p
-        for p in {*unedited.changes, *snapshot.changes}
-        if unedited.changes.get(p, p) != snapshot.changes.get(p, p)
-    ]
+    before, after = unedited.changes, snapshot.changes
+    edited = [path for path in {*before, *after} if before.get(path, UNTOUCHED) != after.get(path, UNTOUCHED)]
     return RemovedText(texts(unedited.tree, sorted(edited)), texts(snapshot.tree, edited).values())
 
 

@@ -9,6 +9,9 @@ from typing import Literal, Protocol
 from doclift.git import File
 from doclift.spec.experiment import ServiceSpec
 
+Owner = tuple[int, int] | None
+"""A user and a group, or `None` for our own."""
+
 
 class SandboxError(Exception):
     """The sandbox itself failed. This blocks a trial and never fails it."""
@@ -30,7 +33,7 @@ class Command:
     env: Mapping[str, str] = field(default_factory=dict)  # beside the sandbox's own PATH, HOME and LANG
     stdin: bytes = b""
     services: Mapping[str, ServiceSpec] = field(default_factory=dict)  # ready before the clock starts
-    stopped_seconds: Callable[[], float] = float  # time that does not count against the timeout
+    stopped_seconds: Callable[[], float] = lambda: 0.0  # time that does not count against the timeout
     # Asked about ten times a second, with the output so far; true ends the command.
     should_stop: Callable[[bytes | bytearray], bool] | None = None
 
@@ -91,7 +94,7 @@ class Sandbox(Protocol):
         """Differs whenever what setup installed would not work: part of its cache key."""
 
     @property
-    def owner(self) -> tuple[int, int] | None:
+    def owner(self) -> Owner:
         """The user and group that must own the files of a layer, if not ours."""
 
     @property

@@ -12,9 +12,9 @@ from typing import Self
 from doclift.files import remove_tree
 from doclift.git import File
 from doclift.sandbox import folders
-from doclift.sandbox.base import Command, Finished, Layer, Written
+from doclift.sandbox.base import Command, Finished, Layer, Owner, Written
 from doclift.sandbox.copies import copy_layers
-from doclift.sandbox.folders import Owner, blaming_the_sandbox, make_folder, parts_below
+from doclift.sandbox.folders import blaming_the_sandbox, make_folder, parts_below
 from doclift.sandbox.forward import Forwarder
 from doclift.sandbox.network import certificate_variables, host_certificates
 from doclift.sandbox.resources import DiskGuard

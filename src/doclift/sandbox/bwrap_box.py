@@ -13,7 +13,7 @@ from pathlib import Path
 
 from doclift.limits import MIB
 from doclift.sandbox import script
-from doclift.sandbox.base import Layer, Written
+from doclift.sandbox.base import Layer, Owner, Written
 from doclift.sandbox.box import (
     AGENT_ID,
     CONTROL,
@@ -25,7 +25,6 @@ from doclift.sandbox.box import (
     FolderBox,
     etc_files,
 )
-from doclift.sandbox.folders import Owner
 from doclift.sandbox.forward import in_background
 from doclift.sandbox.resources import MemoryGuard
 from doclift.sandbox.view import View

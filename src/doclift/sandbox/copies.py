@@ -9,8 +9,8 @@ from pathlib import Path
 
 from doclift.files import remove_tree
 from doclift.limits import MIB
-from doclift.sandbox.base import Layer
-from doclift.sandbox.folders import Owner, give, make_folder, walk
+from doclift.sandbox.base import Layer, Owner
+from doclift.sandbox.folders import give, make_folder, walk
 
 
 def copy_layers(layers: Sequence[Layer], target: Path, owner: Owner, moved: Mapping[str, str]) -> None:

@@ -9,9 +9,7 @@ from pathlib import Path, PurePosixPath
 from doclift.files import remove_tree
 from doclift.git import File
 from doclift.limits import OUTPUT_BYTES
-from doclift.sandbox.base import SandboxError
-
-Owner = tuple[int, int] | None
+from doclift.sandbox.base import Owner, SandboxError
 
 
 @contextmanager

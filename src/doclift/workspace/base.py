@@ -11,7 +11,7 @@ from pathlib import Path
 from doclift.git import File
 from doclift.git.trees import SYMLINK
 from doclift.instructions import AGENT_FOLDERS, instruction_files
-from doclift.workspace.layers import Owner
+from doclift.sandbox.base import Owner
 from doclift.workspace.objects import Entry
 
 

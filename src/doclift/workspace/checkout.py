@@ -9,10 +9,10 @@ from doclift.errors import InputError
 from doclift.files import decode, remove_tree, write_atomically
 from doclift.git import CommitTree, File, Repo, git
 from doclift.git.trees import parents
-from doclift.sandbox.base import Command, Sandbox
+from doclift.sandbox.base import Command, Owner, Sandbox
 from doclift.workspace.base import Base
 from doclift.workspace.instruction_sets import refuse_oversized
-from doclift.workspace.layers import SNAPSHOT_TIME, Owner, hand_over, write_file
+from doclift.workspace.layers import SNAPSHOT_TIME, hand_over, write_file
 from doclift.workspace.objects import Entry
 from doclift.workspace.private import PrivatePaths
 from doclift.workspace.repository import write_base_index, write_own_part, write_shared_pack
@@ -28,7 +28,7 @@ class Recipe:
     setup: str | None = None
     setup_env: Mapping[str, str] = field(default_factory=dict, repr=False)
     history: bool = False
-    cancelled: Callable[[], bool] = bool
+    cancelled: Callable[[], bool] = lambda: False
 
 
 def build_base(folder: Path, recipe: Recipe, sandbox: Sandbox) -> None:
@@ -64,7 +64,7 @@ def _check_out(recipe: Recipe, files: Path) -> dict[str, Entry]:
         cause = f"submodule {tree.missing_submodules[0]} lacks the commit that {recipe.commit[:12]} needs"
         mend = "Run `git submodule update --init --recursive`, and fetch that commit in it."
         raise InputError(cause, mend, file=recipe.repo.root)
-    tracked = {}
+    tracked: dict[str, Entry] = {}
     for path, file in tree.read_many(recipe.private.public_paths(tree)):
         if not tracked.keys().isdisjoint(parents(path)) or {"..", ".git"} & set(path.lower().split("/")):
             raise InputError(f"{recipe.commit[:12]} holds the unsafe path {path}", "Choose another base.")

@@ -8,12 +8,10 @@ from pathlib import Path
 
 from doclift.git import Changes, File
 from doclift.git.trees import EXECUTABLE, parents
-from doclift.sandbox.base import Layer
+from doclift.sandbox.base import Layer, Owner
 
 # Every file of a snapshot has this time, so that none stands out as edited.
 SNAPSHOT_TIME = 1735732800
-
-Owner = tuple[int, int] | None
 
 
 def write_file(path: Path, file: File) -> None:

@@ -14,6 +14,8 @@ from doclift.workspace.layers import hand_over, hidden_paths, write_layer
 from doclift.workspace.objects import Entry
 from doclift.workspace.repository import write_own_part, write_shared_pack
 
+UNTOUCHED = "untouched"  # the default for `changes.get`, where `None` would mean deleted
+
 
 def digest_changes(changes: Mapping[str, File | None]) -> str:
     parts = (

@@ -12,10 +12,9 @@ from typing import Self
 
 from doclift import cache
 from doclift.files import cache_folder, digest, remove_tree
-from doclift.sandbox.base import Sandbox
+from doclift.sandbox.base import Owner, Sandbox
 from doclift.workspace.base import Base
 from doclift.workspace.checkout import Recipe, build_base
-from doclift.workspace.layers import Owner
 
 _LAYOUT = "1"  # raise it when the content of a base's folder changes
 

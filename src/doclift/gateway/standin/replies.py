@@ -64,16 +64,12 @@ def _anthropic(served: Served) -> Forms:
 
 def _anthropic_block(index: int, block: Json) -> Iterator[Json]:
     if block["type"] == "text":
-        empty, deltas = (
-            block | {"text": ""},
-            [{"type": "text_delta", "text": h} for h in _halves(block["text"])],
-        )
+        empty = block | {"text": ""}
+        deltas = [{"type": "text_delta", "text": half} for half in _halves(block["text"])]
     else:
         halves = _halves(Call(block["name"], block["input"]).text)
-        empty, deltas = (
-            block | {"input": {}},
-            [{"type": "input_json_delta", "partial_json": h} for h in halves],
-        )
+        empty = block | {"input": {}}
+        deltas = [{"type": "input_json_delta", "partial_json": half} for half in halves]
     yield {"type": "content_block_start", "index": index, "content_block": empty}
     yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
     yield {"type": "content_block_stop", "index": index}
@@ -92,10 +88,8 @@ def _openai_usage(served: Served, sent: str, received: str) -> Json:
 
 def _chat(served: Served) -> Forms:
     head: Json = {"id": f"chatcmpl-{served.number}", "created": 0, "model": served.model}
-    usage, reason = (
-        _openai_usage(served, "prompt", "completion"),
-        served.reason("stop", "tool_calls", "content_filter"),
-    )
+    usage = _openai_usage(served, "prompt", "completion")
+    reason = served.reason("stop", "tool_calls", "content_filter")
     message: Json = {"role": "assistant", "content": served.reply.text or None}
     deltas: list[Json] = [{"role": "assistant"}, *({"content": half} for half in _halves(served.reply.text))]
     for index, (id_, call) in enumerate(served.calls):

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from functools import cache
 from typing import NamedTuple
 
+from doclift.instructions.kinds import RULE_KINDS
 from doclift.instructions.lint.findings import Finding, error_if
 from doclift.instructions.lint.mentions import PLACEHOLDER, code_spans, is_asserted, shell_lines
 from doclift.instructions.lint.subject import Subject
@@ -93,11 +94,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         if page not in subject.instructions and not _FOR_CONTRIBUTORS.fullmatch(page):
             continue
         # A skill or a README may be about other projects than this one.
-        about_here = page in subject.instructions and subject.instructions[page][0] in (
-            "instructions",
-            "rule",
-            "import",
-        )
+        about_here = page in subject.instructions and subject.instructions[page][0] in RULE_KINDS
         for runner, name, line in _commands(subject, page):
             if (known := defined(runner)) and not known.has(name):
                 near = get_close_matches(name, sorted(known.names), n=1, cutoff=0.7)

@@ -53,9 +53,8 @@ def _places(subject: Subject, page: str, path: str) -> Iterator[str]:
     elif subject.in_site(page) and not path.endswith(MARKDOWN):
         folders.append(page.rpartition(".")[0])  # a page is served as a folder
     if subject.builds_pages and subject.in_site(page):
-        folders.append(
-            _LANGUAGE.sub("", folder_of(page), count=1)
-        )  # a translation falls back on the original
+        # A translation falls back on the original.
+        folders.append(_LANGUAGE.sub("", folder_of(page), count=1))
     places = [joined(folder, path.lstrip("/")) for folder in dict.fromkeys(folders)]
     yield from places
     if subject.in_site(page) or path.endswith(".html"):

@@ -9,7 +9,7 @@ from functools import cache
 from doclift.git import resolve
 from doclift.git.trees import parents
 from doclift.instructions.imports import Import, find_imports
-from doclift.instructions.kinds import MARKDOWN, folder_of, name_of, owner_of, set_apart
+from doclift.instructions.kinds import MARKDOWN, RULE_KINDS, folder_of, name_of, owner_of, set_apart
 from doclift.instructions.lint.findings import Finding, error_if
 from doclift.instructions.lint.mentions import PLACEHOLDER
 from doclift.instructions.lint.subject import Subject, joined
@@ -57,7 +57,7 @@ def _unreadable(subject: Subject) -> Iterator[Finding]:
 
 def _missing_imports(subject: Subject) -> Iterator[Finding]:
     for path, (kind, seen_at) in subject.instructions.items():
-        if kind not in ("instructions", "rule", "import"):
+        if kind not in RULE_KINDS:
             continue
         # Cursor and Copilot look from the root.
         from_root = kind != "import" and not re.search(r"\.claude/|(?:AGENTS|CLAUDE|GEMINI)[.\w]*$", seen_at)
@@ -156,9 +156,7 @@ def _passed_over(subject: Subject, claude: dict[str, Loading]) -> Iterator[Findi
 def _repeated(subject: Subject, loads: _Loads) -> Iterator[Finding]:
     """A rule that an agent already has, from the same file or from one that it loads at the start."""
     rules = cache(lambda path: split_rules(subject.document(path).text))
-    always = [
-        path for path, (kind, _) in subject.instructions.items() if kind in ("instructions", "rule", "import")
-    ]
+    always = [path for path, (kind, _) in subject.instructions.items() if kind in RULE_KINDS]
     for loaded in loads.values():
         at_start: dict[str, str] = {}
         read = [path for path in always if path in loaded and loaded[path].when != "never"]
@@ -167,10 +165,8 @@ def _repeated(subject: Subject, loads: _Loads) -> Iterator[Finding]:
         ):
             seen = at_start if loaded[path].when == "start" else dict(at_start)
             for rule in rules(path):
-                words, here = (
-                    " ".join(re.findall(r"[^\W_]+", rule.text.lstrip("0123456789").lower())),
-                    f"{path}:{rule.lines[0]}",
-                )
+                words = " ".join(re.findall(r"[^\W_]+", rule.text.lstrip("0123456789").lower()))
+                here = f"{path}:{rule.lines[0]}"
                 if len(words.encode()) >= _SHORTEST_REPEAT and seen.setdefault(words, here) != here:
                     yield Finding(
                         path,

@@ -75,10 +75,8 @@ def shell_lines(document: Document) -> Iterator[Mention]:
 
 def code_spans(document: Document, wanted: re.Pattern[str]) -> Iterator[Mention]:
     for start, end, text in document.code_spans:
-        if wanted.search(text) and document.text[end : end + 2] not in (
-            "](",
-            "][",
-        ):  # a link says where it leads
+        is_label = document.text.startswith(("](", "]["), end)  # a link says where it leads
+        if wanted.search(text) and not is_label:
             yield Mention(text, document.line_at(start), (start, end))
 
 

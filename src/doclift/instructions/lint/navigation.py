@@ -45,9 +45,8 @@ def _unreachable(subject: Subject, sites: list[Site]) -> Iterator[Finding]:
     lost = _not_reached(subject, starts, wanted - starts)
     for pages in groups.values():
         orphans = [page for page in pages if page in lost and not is_record(page)]
-        if len(orphans) <= max(len(pages) / 2, 2) and len(orphans) < len(
-            pages
-        ):  # or readers find them some other way
+        # Where most pages are orphans, readers find them some other way.
+        if len(orphans) <= max(len(pages) / 2, 2) and len(orphans) < len(pages):
             for page in orphans:
                 yield Finding(
                     page, 1, "unreachable-page", "warning", page, "no navigation or link leads to this page"

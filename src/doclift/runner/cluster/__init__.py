@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import chdir, contextmanager, redirect_stdout
 from importlib.util import find_spec
 
-from doclift.agents.providers import is_loopback
 from doclift.errors import InputError
+from doclift.gateway.settings import is_loopback
 from doclift.runner.bench import Bench
 from doclift.runner.trials import Executor
 

@@ -9,9 +9,10 @@ from doclift.files import write_atomically
 from doclift.git import Changes, File
 from doclift.runner.attempt import Job
 from doclift.runner.bench import Bench
+from doclift.sandbox.base import Owner
 from doclift.spec.load import Experiment
 from doclift.workspace.base import Base
-from doclift.workspace.layers import Owner, hand_over
+from doclift.workspace.layers import hand_over
 from doclift.workspace.snapshot import Snapshot
 
 _HANDED_OVER = ("files", "home", "history")
