@@ -13,7 +13,6 @@ from doclift.files import write_atomically
 from doclift.records.judged import add_opinions
 from doclift.records.run import Run
 from doclift.report.judges import agreement_tables, judge_json
-from doclift.report.numbers import count
 from doclift.report.terminal import draw
 from doclift.runner.bench import open_bench
 from doclift.runner.engine import Halt
@@ -21,6 +20,7 @@ from doclift.runner.planning import check_price
 from doclift.studies.analysis import analyse_run
 from doclift.studies.judging.raters import Item, ask_second_judge, blind_sheet, items_of, read_labels
 from doclift.studies.regrade.today import todays_experiment
+from doclift.wording import count
 
 app = new_app()
 

@@ -9,11 +9,12 @@ from doclift.cli.results import leave_page, print_found
 from doclift.cli.spending import confirm, exit_if_halted, exit_to_resume, interruptible, progress_display
 from doclift.records.run import Run
 from doclift.report.kinds import kind_of
-from doclift.report.numbers import count, dollars
+from doclift.report.numbers import dollars
 from doclift.runner.bench import Bench
 from doclift.runner.inquiry import Inquiry, has_open_questions
 from doclift.runner.planning import Draft
 from doclift.runner.runs import create_run, find_run, note_new_settings
+from doclift.wording import count
 
 
 def announce(bench: Bench, work: str) -> None:

@@ -11,12 +11,12 @@ from doclift.cli.results import leave_page
 from doclift.cli.spending import exit_if_halted
 from doclift.errors import InputError
 from doclift.report.audit import audit_github, audit_json, audit_text
-from doclift.report.numbers import count
 from doclift.runner.bench import Bench, open_bench
 from doclift.runner.engine import Halt
 from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
 from doclift.studies.audit import Audit, read_audit
 from doclift.studies.audit.auditor import Auditor
+from doclift.wording import count
 
 app = new_app()
 

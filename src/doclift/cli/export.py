@@ -9,11 +9,11 @@ from doclift.cli.output import FINDINGS, JsonFlag, show, show_json, tell
 from doclift.errors import InputError
 from doclift.records.plan import FORMAT
 from doclift.records.run import Run
-from doclift.report.numbers import count
 from doclift.runner.bench import open_bench
 from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
 from doclift.studies.export.atif import export_trajectories
 from doclift.studies.export.harbor import export_tasks
+from doclift.wording import count
 
 app = new_app()
 

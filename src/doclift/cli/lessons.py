@@ -12,7 +12,6 @@ from doclift.cli.output import JsonFlag, tell
 from doclift.git import Repo, open_repo
 from doclift.git.repo import is_url
 from doclift.report.lessons import documents_text
-from doclift.report.numbers import count
 from doclift.runner.bench import open_bench
 from doclift.spec.load import DEFAULT_EXPERIMENT, Experiment, load_experiment
 from doclift.studies.lessons.census import CensusTaker
@@ -20,6 +19,7 @@ from doclift.studies.lessons.delivery import DeliveryTest
 from doclift.studies.lessons.file import load_lessons, own_repo
 from doclift.studies.lessons.found import read_census
 from doclift.studies.lessons.tally import read_delivery
+from doclift.wording import count
 
 app = new_app(
     help="Find the lessons that a team has recorded, and test their delivery.", no_args_is_help=True

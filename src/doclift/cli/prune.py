@@ -8,13 +8,13 @@ from doclift.cli.options import DEFAULT_JOBS, ExperimentPath, Jobs, Out, RetryBl
 from doclift.cli.output import JsonFlag, err, show_all, show_json, tell
 from doclift.cli.results import leave_page
 from doclift.cli.spending import confirm, drive, exit_if_halted
-from doclift.report.numbers import count
 from doclift.report.prune import prune_json, prune_plan_text, prune_text
 from doclift.runner.bench import open_bench
 from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
 from doclift.studies.prune.outcome import read_pruning
 from doclift.studies.prune.sitting import PruneSitting
 from doclift.studies.prune.survey import Wish
+from doclift.wording import count
 
 app = new_app()
 

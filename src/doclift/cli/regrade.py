@@ -11,7 +11,6 @@ from doclift.cli.results import print_analysis
 from doclift.cli.spending import confirm, exit_if_halted, exit_to_resume
 from doclift.errors import InputError
 from doclift.records.run import Run
-from doclift.report.numbers import count
 from doclift.report.validation import validation_json, validation_text
 from doclift.runner.bench import open_bench
 from doclift.runner.engine import Halt
@@ -20,6 +19,7 @@ from doclift.studies.override import open_for_correction
 from doclift.studies.regrade.regrading import Regrading, trials_with_work
 from doclift.studies.regrade.today import todays_experiment, with_todays_checks
 from doclift.studies.validate import Validation
+from doclift.wording import count
 
 app = new_app()
 

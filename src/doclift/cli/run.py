@@ -14,7 +14,7 @@ from doclift.cli.spending import confirm, drive, exit_if_halted
 from doclift.errors import InputError
 from doclift.report.data import json_report
 from doclift.report.junit import junit_skipped
-from doclift.report.numbers import count, dollars
+from doclift.report.numbers import dollars
 from doclift.report.plan import plan_text
 from doclift.runner.bench import open_bench
 from doclift.runner.runs import listed
@@ -23,6 +23,7 @@ from doclift.studies.analysis import Analysis, Design, analyse_run
 from doclift.studies.forecast import forecast
 from doclift.studies.gate.subject import BEFORE, Subject, open_subject
 from doclift.studies.sitting import Sitting
+from doclift.wording import count
 
 app = new_app()
 

@@ -6,11 +6,11 @@ from doclift.cli.app import new_app
 from doclift.cli.options import DEFAULT_JOBS, ExperimentPath
 from doclift.cli.output import FINDINGS, JsonFlag, show, show_json, tell
 from doclift.errors import InputError, suggest
-from doclift.report.numbers import count
 from doclift.report.validation import validation_json, validation_text
 from doclift.runner.bench import open_bench
 from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
 from doclift.studies.validate import validate_tasks
+from doclift.wording import count
 
 app = new_app()
 

@@ -7,9 +7,10 @@ from rich.console import RenderableType
 
 from doclift.records.plan import FORMAT
 from doclift.report.findings import annotation
-from doclift.report.numbers import count, dollars
+from doclift.report.numbers import dollars
 from doclift.report.terminal import line
 from doclift.studies.audit.result import Audit, Contradiction, PageAudit, Quote, Verdict
+from doclift.wording import count
 
 _STYLES = {"mismatch": "bold red", "match": "green"}
 

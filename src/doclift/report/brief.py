@@ -104,7 +104,8 @@ def _scorecard(brief: Brief) -> tuple[str, Table]:
 
 
 def _texts(brief: Brief) -> Iterator[str]:
-    yield from ["## Instructions"] * bool(brief.instructions)
+    if brief.instructions:
+        yield "## Instructions"
     for file in brief.instructions:
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", file.text))])
         yield f"### {markdown_text(file.path)}\n\nFingerprint `{file.fingerprint}`."

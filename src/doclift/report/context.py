@@ -7,6 +7,7 @@ from rich.text import Text
 
 from doclift.context import Result
 from doclift.report.safe_text import printable
+from doclift.wording import count
 
 _STATUS_STYLES = {
     "accepted": "green",
@@ -19,7 +20,7 @@ _STATUS_STYLES = {
 
 def results_text(results: Sequence[Result], searched: int) -> Text:
     if not results:
-        return Text(f"Nothing relevant in {searched} record{'' if searched == 1 else 's'}.")
+        return Text(f"Nothing relevant in {count(searched, 'record')}.")
     return Text("\n\n").join(_result(rank, result) for rank, result in enumerate(results, start=1))
 
 

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from doclift.report.safe_text import printable
 from doclift.studies.doctor.finding import Finding, Topic
+from doclift.wording import count
 
 _STYLES = {"ok": "green", "warning": "yellow", "error": "bold red"}
 
@@ -26,7 +27,7 @@ def doctor_text(findings: Sequence[Finding]) -> Text:
         lines.append(Text(topic.capitalize(), "bold"))
         lines += [_line(finding) for finding in findings if finding.topic == topic]
     errors = count_errors(findings)
-    verdict = f"{errors} error{'s' * (errors > 1)} to mend before a run." if errors else "Ready to run."
+    verdict = f"{count(errors, 'error')} to mend before a run." if errors else "Ready to run."
     return Text("\n").join([*lines, Text(f"\n{verdict} Nothing was spent.")])
 
 

@@ -8,10 +8,11 @@ from typing import Any, get_args
 from rich.console import RenderableType
 
 from doclift.records.plan import FORMAT
-from doclift.report.numbers import count, dollars
+from doclift.report.numbers import dollars
 from doclift.report.outline import outline_page, outline_text
 from doclift.report.table import Table
 from doclift.studies.draft.candidates import Drafting, Outcome
+from doclift.wording import count
 
 
 def drafting_json(drafting: Drafting) -> dict[str, Any]:
@@ -38,10 +39,8 @@ def _counts(drafting: Drafting) -> dict[str, int]:
 
 
 def _experiment(drafting: Drafting) -> str | None:
-    plan, has_tasks = (
-        drafting.run.plan,
-        drafting.with_outcome("kept") or drafting.with_outcome("already-a-task"),
-    )
+    plan = drafting.run.plan
+    has_tasks = drafting.with_outcome("kept") or drafting.with_outcome("already-a-task")
     return str(Path(plan.source).with_name(f"{plan.options['name']}.toml")) if has_tasks else None
 
 

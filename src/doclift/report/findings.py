@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from doclift.instructions.lint import Finding
+from doclift.wording import count
 
 _IN_MESSAGE = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _IN_PROPERTY = _IN_MESSAGE | {":": "%3A", ",": "%2C"}
@@ -39,5 +40,5 @@ def findings_github(findings: Sequence[Finding]) -> str:
 
 def _summary(findings: Sequence[Finding]) -> str:
     counts = {name: sum(found.severity == name for found in findings) for name in ("error", "warning")}
-    parts = [f"{count} {name}{'s' * (count > 1)}" for name, count in counts.items() if count]
+    parts = [count(number, name) for name, number in counts.items() if number]
     return f"{' and '.join(parts) or 'No findings'}."

@@ -6,6 +6,7 @@ from typing import Any
 from doclift.instructions.inventory import Entry, Inventory
 from doclift.instructions.loading import AGENTS, AT_START, NOT_LOOKED_FOR, Loading
 from doclift.report.safe_text import printable
+from doclift.wording import some
 
 _MOST_NAMED = 3
 
@@ -40,10 +41,11 @@ def inventory_text(inventory: Inventory) -> str:
     if hidden := len(inventory.files) - len(shown):
         notes.append(f"Files that come with skills: {hidden} (--json lists them).")
     if inventory.set_apart:
-        notes.append(f"Set apart as fixtures or vendored: {_some(list(inventory.set_apart))}.")
+        notes.append(f"Set apart as fixtures or vendored: {some(list(inventory.set_apart), _MOST_NAMED)}.")
     if inventory.above:
         notes.append(
-            f"Above the repository: {_some(inventory.above)}. Some agents load these, but never in a trial."
+            f"Above the repository: {some(inventory.above, _MOST_NAMED)}. "
+            "Some agents load these, but never in a trial."
         )
     return "\n\n".join(filter(None, [*paragraphs, "\n".join(notes)]))
 
@@ -81,12 +83,8 @@ def _reasons(entries: list[Entry]) -> str:
                 files[_cell(loading), loading.why][entry.path].append(agent)
     lines = []
     for (cell, why), agents_by_path in sorted(files.items(), key=lambda item: item[0][0], reverse=True):
-        agents = [agent for agent in AGENTS if any(agent in some for some in agents_by_path.values())]
-        whose = "" if why == NOT_LOOKED_FOR.why else f" ({', '.join(agents)}: {_some(list(agents_by_path))})"
+        agents = [agent for agent in AGENTS if any(agent in found for found in agents_by_path.values())]
+        paths = some(list(agents_by_path), _MOST_NAMED)
+        whose = "" if why == NOT_LOOKED_FOR.why else f" ({', '.join(agents)}: {paths})"
         lines.append(f"{cell}: {why}{whose}")
     return "\n".join(lines)
-
-
-def _some(paths: list[str]) -> str:
-    more = len(paths) - _MOST_NAMED
-    return ", ".join(paths[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

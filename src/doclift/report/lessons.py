@@ -6,12 +6,13 @@ from typing import Any, get_args
 from rich.console import RenderableType
 
 from doclift.records.plan import FORMAT
-from doclift.report.numbers import UNAVAILABLE, count, dollars, p_value, percent
+from doclift.report.numbers import UNAVAILABLE, dollars, p_value, percent
 from doclift.report.outline import outline_page, outline_text
 from doclift.report.table import Table
 from doclift.studies.lessons.file import LESSONS
 from doclift.studies.lessons.found import SAMPLE, Census
 from doclift.studies.lessons.tally import LABELS, Delivery, Label, Tally
+from doclift.wording import count
 
 _QUESTIONS = {
     "in_rules": "Is it in a rules file?",

@@ -40,11 +40,11 @@ def mining_text(mined: Mined) -> Iterator[RenderableType]:
     for rejection in mined.rejected:
         by_reason[rejection.reason].append(rejection)
     if by_reason:
-        rows = [[str(len(some)), reason, _some(some)] for reason, some in by_reason.items()]
+        rows = [[str(len(alike)), reason, _first_ids(alike)] for reason, alike in by_reason.items()]
         yield draw(
             Table("Rejected", ["commits", "because", "which"], sorted(rows, key=lambda row: -int(row[0])))
         )
-    for first in (some[0] for some in by_reason.values() if some[0].detail):
+    for first in (alike[0] for alike in by_reason.values() if alike[0].detail):
         yield line(f"\n{first.commit.id[:7]}: {first.reason}", "bold")
         yield line("| " + first.detail.replace("\n", "\n| "), "dim")
     if mined.tasks:
@@ -65,10 +65,12 @@ def mining_advice(mined: Mined) -> str:
             "No task was found. One needs a commit whose tests fail before it and pass with it: "
             "name one with --commit, or write a task yourself."
         )
-    return said + f" This is a shallow clone. {DEEPEN}" * (mined.shallow and len(mined.tasks) < mined.wanted)
+    if mined.shallow and len(mined.tasks) < mined.wanted:
+        said += f" This is a shallow clone. {DEEPEN}"
+    return said
 
 
-def _some(rejections: list[Rejection]) -> str:
+def _first_ids(rejections: list[Rejection]) -> str:
     named = " ".join(rejection.commit.id[:7] for rejection in rejections[:_COMMITS_NAMED])
     return named + " ..." * (len(rejections) > _COMMITS_NAMED)
 

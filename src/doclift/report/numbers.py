@@ -36,13 +36,9 @@ def p_value(p: float) -> str:
 def dollars(amount: float | None) -> str:
     if amount is None:
         return UNAVAILABLE
-    return (
-        f"${amount:,.2f}"
-        if amount == 0 or amount >= 0.01
-        else "<$0.0001"
-        if amount < 0.0001
-        else f"${amount:.4f}"
-    )
+    if amount == 0 or amount >= 0.01:
+        return f"${amount:,.2f}"
+    return "<$0.0001" if amount < 0.0001 else f"${amount:.4f}"
 
 
 def times(ratio: Ratio | None) -> str:
@@ -56,7 +52,3 @@ def times(ratio: Ratio | None) -> str:
         math.ceil(min(ratio.interval[1], 1e300) * 100) / 100,
     )
     return f"{ratio.value:.2f}x ({low:.2f} to {high:{'.2f' if high < 100 else '.3g'}})"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

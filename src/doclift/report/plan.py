@@ -7,11 +7,12 @@ from typing import Any
 from rich.console import RenderableType
 
 from doclift.records.plan import FORMAT, Plan
-from doclift.report.numbers import count, dollars
+from doclift.report.numbers import dollars
 from doclift.report.tables import Table
 from doclift.report.terminal import draw, line
 from doclift.studies.compare import looks_of
 from doclift.studies.forecast import Forecast
+from doclift.wording import count, some
 
 
 def plan_text(plan: Plan, forecast: Forecast) -> Iterator[RenderableType]:
@@ -116,7 +117,7 @@ def plan_notes(plan: Plan) -> list[str]:
         notes.append("Not isolated: agents run as plain processes, and can read anything on this machine.")
     if unvalidated := [name for name, task in plan.tasks.items() if not task.validated]:
         notes.append(
-            f"Not validated: {_some(unvalidated)}. "
+            f"Not validated: {some(unvalidated)}. "
             "`doclift validate` proves for free that a task can show a difference."
         )
     besides_edits = {
@@ -133,11 +134,6 @@ def plan_notes(plan: Plan) -> list[str]:
                 for t, task in plan.tasks.items()
                 if task.arms[name].digest == task.arms[spec.control].digest
             ]
-            notes += [
-                f'"{name}" equals the control in {_some(same)}, which can only dilute its lift.'
-            ] * bool(same)
+            if same:
+                notes.append(f'"{name}" equals the control in {some(same)}, which can only dilute its lift.')
     return notes
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import product
 from typing import Any
 
 from rich.console import RenderableType
@@ -10,12 +11,13 @@ from rich.console import RenderableType
 from doclift.records.plan import FORMAT
 from doclift.report import words
 from doclift.report.data import json_report, trial_json
-from doclift.report.numbers import count, dollars, points, span
+from doclift.report.numbers import dollars, points, span
 from doclift.report.tables import Table
 from doclift.report.terminal import draw, line
 from doclift.studies.prune.outcome import HELD_OUT, PATCH_NAME, Pruning
 from doclift.studies.prune.subject import Subject
 from doclift.studies.prune.verdicts import NOTHING_BEARS, NOTHING_FOUND, RuleVerdict, Verdict
+from doclift.wording import count
 
 # In the order of the report.
 MEANINGS: dict[Verdict, str] = {
@@ -69,7 +71,8 @@ def prune_notes(pruning: Pruning) -> list[str]:
             )
         if found.unresolved:
             notes.append(f"Given up for {agent}, as too noisy or blocked: {', '.join(found.unresolved)}.")
-    notes += [words.NOT_ISOLATED] * (not pruning.run.plan.isolated)
+    if not pruning.run.plan.isolated:
+        notes.append(words.NOT_ISOLATED)
     return notes + [f"Deviation: {deviation.summary}." for deviation in pruning.run.deviations()]
 
 
@@ -104,7 +107,7 @@ def prune_text(pruning: Pruning) -> Iterator[RenderableType]:
     yield from (line(prune_headline(pruning, agent), "bold") for agent in agents)
     yield from patch_words(pruning)
     yield from (line(note, "yellow") for note in prune_notes(pruning))
-    for agent, (name, meaning) in ((agent, entry) for agent in agents for entry in MEANINGS.items()):
+    for agent, (name, meaning) in product(agents, MEANINGS.items()):
         if chosen := [v for v in pruning.verdicts if (v.agent, v.verdict) == (agent, name)]:
             title = f"{name}{f' ({agent})' * (len(agents) > 1)}: {meaning}"
             yield draw(Table(title, ["rule", "tokens", "text", "evidence"], list(map(_row, chosen))))

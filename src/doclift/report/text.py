@@ -15,7 +15,8 @@ _STYLES = {"helps": "bold green", "harms": "bold red", "withheld": "bold yellow"
 
 def text_report(analysis: Analysis) -> Iterator[RenderableType]:
     for position, comparison in enumerate(analysis.comparisons):
-        yield from [""] * bool(position)
+        if position:
+            yield ""
         yield line(words.headline(comparison, analysis), _STYLES.get(comparison.verdict, "bold"))
         yield from words.remarks(comparison, analysis)
         if comparison.flags:

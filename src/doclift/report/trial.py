@@ -11,8 +11,9 @@ from doclift.records.history import ANSWER, OUTPUT, PATCH, PROMPT, History
 from doclift.records.results import Result
 from doclift.records.transcript import Part, Transcript
 from doclift.report.data import trial_json
-from doclift.report.numbers import count, dollars
+from doclift.report.numbers import dollars
 from doclift.report.terminal import line
+from doclift.wording import count
 
 _SHORT = 600  # characters of one part, unless all is asked for
 

@@ -4,11 +4,12 @@ from collections import Counter
 from statistics import fmean
 
 from doclift.records.endings import ending_of
-from doclift.report.numbers import confidence, count, dollars, p_value, percent, points, span
+from doclift.report.numbers import confidence, dollars, p_value, percent, points, span
 from doclift.stats.power import likely_rates, needed_for_half_width, needed_for_lift
 from doclift.studies.analysis import Analysis
 from doclift.studies.arms import ArmSummary
 from doclift.studies.comparison import ENOUGH_TASKS, Comparison
+from doclift.wording import count
 
 FLAGS = {
     "no-lift": "no lift",

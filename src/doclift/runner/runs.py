@@ -1,8 +1,8 @@
 """Choosing the run folder for a plan: a new one, or one to resume or extend."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from itertools import count
 from pathlib import Path
 
 from doclift.errors import InputError
@@ -12,6 +12,7 @@ from doclift.records.plan import Plan
 from doclift.records.run import Run
 from doclift.runner.inputs import changed_inputs
 from doclift.runner.planning import Draft
+from doclift.wording import count
 
 
 def runs_folder(plan: Plan) -> Path:
@@ -69,7 +70,9 @@ def create_run(draft: Draft, out: Path | None) -> Run:
         stamp = f"{datetime.now():%Y-%m-%d-%H%M%S}" + (
             "" if draft.plan.kind == "compare" else f"-{draft.plan.kind}"
         )
-        out = next(path for n in count(1) if not (path := folder / (stamp + f"-{n}" * (n > 1))).exists())
+        out = next(
+            path for n in itertools.count(1) if not (path := folder / (stamp + f"-{n}" * (n > 1))).exists()
+        )
     return Run.create(out, draft.plan, draft.inputs)
 
 
@@ -120,7 +123,7 @@ def additions(run: Run, new: Plan) -> list[str]:
     return [
         *(f"task {t}" for t in tasks),
         *(f"arm {a}" for a in arms),
-        *([f"{repeats} more repeat{'s' * (repeats > 1)}"] if repeats else []),
+        *([count(repeats, "more repeat")] if repeats else []),
     ]
 
 

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from doclift.report import numbers
 from doclift.report.safe_text import printable
+from doclift.wording import count
 
 
 def _shown(value: object) -> object:
@@ -37,7 +38,7 @@ def _environment() -> Environment:
     )
     spellings = ("confidence", "dollars", "percent", "points", "span", "times")
     environment.filters.update(
-        {name: getattr(numbers, name) for name in spellings}, counted=numbers.count, code=_with_code
+        {name: getattr(numbers, name) for name in spellings}, counted=count, code=_with_code
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

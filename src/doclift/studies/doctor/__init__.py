@@ -19,9 +19,10 @@ from doclift.spec.experiment import AgentSpec, SandboxSpec
 from doclift.spec.load import Experiment, Task
 from doclift.spec.task import TaskSpec
 from doclift.studies.doctor.arms import sent_at_start
-from doclift.studies.doctor.finding import Finding, Topic, some
+from doclift.studies.doctor.finding import Finding, Topic
 from doclift.studies.doctor.rehearsal import calls_our_model
 from doclift.studies.doctor.review import rehearse_all
+from doclift.wording import some
 
 
 def preflight(bench: Bench, tasks: Sequence[Task], arms: Sequence[str] | None = None) -> None:

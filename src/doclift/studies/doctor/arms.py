@@ -17,8 +17,9 @@ from doclift.runner.bench import Bench
 from doclift.runner.ready import ReadyAgent
 from doclift.runner.witness import texts
 from doclift.spec.load import Task
-from doclift.studies.doctor.finding import Finding, some
+from doclift.studies.doctor.finding import Finding
 from doclift.studies.doctor.rehearsal import Rehearsal, tools_of
+from doclift.wording import some
 from doclift.workspace.snapshot import Snapshot
 
 _OWN_FILE = {"claude": "CLAUDE.md", "gemini": "GEMINI.md"}

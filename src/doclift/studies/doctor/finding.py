@@ -31,7 +31,3 @@ class Finding:
     def __str__(self) -> str:
         subject = " in ".join(filter(None, (self.agent, self.arm and f'arm "{self.arm}"')))
         return f"{subject}: {self.message}" if subject else self.message
-
-
-def some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -8,9 +8,10 @@ from doclift.runner.bench import Bench
 from doclift.runner.ready import ReadyAgent
 from doclift.spec.load import Task
 from doclift.studies.doctor.arms import Contrast, sent_at_start
-from doclift.studies.doctor.finding import Finding, some
+from doclift.studies.doctor.finding import Finding
 from doclift.studies.doctor.rehearsal import Rehearsal, calls_our_model, findings_of, rehearse
 from doclift.studies.parallel import in_parallel
+from doclift.wording import some
 
 _MOST_AT_ONCE = 8
 

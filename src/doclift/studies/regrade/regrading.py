@@ -17,6 +17,7 @@ from doclift.runner.pinned import PinnedBench
 from doclift.runner.planning import check_price
 from doclift.studies.regrade.today import checks_diff, checks_digest, judges_in_use
 from doclift.studies.validate import Validation, validate_task
+from doclift.wording import count
 
 
 def trials_with_work(run: Run) -> list[Trial]:
@@ -63,8 +64,7 @@ class Regrading:
 
     def record(self, reason: str) -> None:
         """From here on, a trial that has not been graded again is pending, so no report mixes two checks."""
-        diff, count = checks_diff(self._run, self.bench.experiment), len(self._trials)
-        trials = f"{count} trial{'s' * (count > 1)}"
+        diff, trials = checks_diff(self._run, self.bench.experiment), count(len(self._trials), "trial")
         deviation = Deviation(
             kind="regrade",
             summary=f"{trials} graded again, with {'changed' if diff else 'the same'} checks",
