@@ -121,7 +121,7 @@ def test_without_the_extra(project):
     hide = "import sys; sys.modules.update(mcp=None, onnx=None); from doclift.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", hide, "context", "serve"], capture_output=True, text=True)
     assert done.returncode == 2
-    assert "missing: mcp, onnx" in done.stderr and "pip install 'doclift[context]'" in done.stderr
+    assert "missing: mcp, onnx" in done.stderr and "pip install '.[context]'" in done.stderr
 
 
 def test_the_benchmark_sees_nothing_after_the_corpus_commit(tmp_path):

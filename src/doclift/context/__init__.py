@@ -21,7 +21,7 @@ def check_installed() -> None:
     """Raise an `InputError` unless the extra and the model are there. The model is downloaded if need be."""
     if missing := [name for name in _EXTRA if not find_spec(name)]:
         cause = f'searching records needs the extra "context" (missing: {", ".join(missing)})'
-        raise InputError(cause, "Install doclift with it: pip install 'doclift[context]'")
+        raise InputError(cause, "In a clone of doclift, run: pip install '.[context]'")
     model_folder()
 
 

@@ -15,7 +15,7 @@ DOWNLOAD_MB, CONVERTED_MB = 726, 386
 
 def require_extra() -> None:
     if missing := [name for name in ("gguf", "huggingface_hub", "xllamacpp") if not find_spec(name)]:
-        mend = "Install doclift with its demo extra: `pip install 'doclift[demo]'`."
+        mend = "In a clone of doclift, run: pip install '.[demo]'"
         raise InputError(f"the demo needs packages that are not installed: {', '.join(missing)}", mend)
 
 

@@ -26,7 +26,7 @@ _SETTINGS = {
 def open_cluster(address: str, bench: Bench) -> Iterator[Executor]:
     """Join a running cluster, and prove that each node can run the experiment. Ray is never started here."""
     if not find_spec("ray"):
-        mend = "Install it here and on every node: pip install 'doclift[ray]'."
+        mend = "Here and on every node, run in a clone of doclift: pip install '.[ray]'"
         raise InputError("needs Ray, which is not installed", mend, key="--ray")
     _require_reachable(address)
     os.environ.update(_SETTINGS)
