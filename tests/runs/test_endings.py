@@ -1,5 +1,6 @@
 """A trial that could not be measured is blocked: never a failure, and never dropped."""
 
+import threading
 import time
 from collections import Counter
 
@@ -58,6 +59,16 @@ def test_caps_count_as_failures_and_outages_do_not(tmp_path):
     assert Counter((t["outcome"], t["reason"]) for t in report["trials"]) == expected
     assert report["spend_usd"] > 0
     assert sum(t["input_tokens"] or 0 for t in report["trials"]) == model.billed.input_tokens
+
+
+def test_a_provider_that_never_answers_is_an_outage_and_no_timeout(tmp_path):
+    released = threading.Event()
+    with StandIn(lambda _: released.wait(120) and Reply("kumquat")) as model:
+        try:
+            report = run(chat_experiment(tmp_path, model, timeout=1, retries=0), status=3)
+        finally:
+            released.set()
+    assert [(t["outcome"], t["reason"]) for t in report["trials"]] == [("blocked", "provider-error")] * 2
 
 
 def test_an_answer_about_rate_limits_is_graded(tmp_path):

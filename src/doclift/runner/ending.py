@@ -45,6 +45,8 @@ def _outage(left: Aftermath, last: Exchange, exchanges: list[Exchange]) -> Ended
         return Ended("service-failed", _last_words(left.finished))
     if left.finished.how == "exited" and left.finished.status == INFRASTRUCTURE_FAILED:
         return Ended("infrastructure", _last_words(left.finished))
+    if left.finished.how == "timed-out" and exchanges and not any(exchange.status for exchange in exchanges):
+        return Ended("provider-error", "the time ran out before it began any reply")
     if last.fault == "bad-request":
         return Ended("request-refused", last.message)
     return None
