@@ -43,7 +43,7 @@ def test_the_model_puts_a_translation_closer_than_another_subject():
         (["ImageMagick"], "docs/findings.md"),
         (["carry out ADR-0003"], QUEUE),
         (["tidy up", ["billing/ledger.py"]], MONEY),
-        (["tidy up", ["/work/repo/worker/poll.py"]], QUEUE),
+        (["tidy up", ["/shop/repo/worker/poll.py"]], QUEUE),
         (["", [".\\worker\\poll.py"]], QUEUE),
     ],
 )

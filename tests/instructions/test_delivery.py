@@ -127,8 +127,8 @@ def test_a_sentence_that_a_source_file_repeats_is_not_its_page():
 def test_of_two_copies_the_one_that_is_named_is_delivered():
     text = "# CLAUDE.md\n" + GUIDE
     files = {"AGENTS.md": text, "CLAUDE.md": text, "sub/AGENTS.md": text}
-    assert list(delivered(files, conversation(f"Contents of /work/AGENTS.md:\n\n{text}"))) == ["AGENTS.md"]
-    assert list(delivered(files, conversation("", ({"path": "/work/sub/AGENTS.md"}, text)))) == [
+    assert list(delivered(files, conversation(f"Contents of /shop/AGENTS.md:\n\n{text}"))) == ["AGENTS.md"]
+    assert list(delivered(files, conversation("", ({"path": "/shop/sub/AGENTS.md"}, text)))) == [
         "sub/AGENTS.md"
     ]
 
@@ -136,7 +136,7 @@ def test_of_two_copies_the_one_that_is_named_is_delivered():
 def test_very_short_files_need_a_line_of_their_own():
     files = {"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "@AGENTS.md\n", "README.md": "# Tool\n", "empty.md": ""}
     assert not delivered(files, conversation("Editors that use tabs are fine.\n# Tool\n"))
-    shown = "Contents of /work/CLAUDE.md:\n\n@AGENTS.md\n\nContents of /work/AGENTS.md:\n\nUse tabs.\n"
+    shown = "Contents of /shop/CLAUDE.md:\n\n@AGENTS.md\n\nContents of /shop/AGENTS.md:\n\nUse tabs.\n"
     assert list(delivered(files, conversation(shown))) == ["AGENTS.md", "CLAUDE.md"]
 
 
