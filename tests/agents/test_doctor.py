@@ -229,3 +229,9 @@ def test_a_users_own_agent_that_answers_and_never_exits_is_graded(tmp_path):
     assert "its tools are unknown" in done.stderr
     assert [(t["outcome"], t["reason"]) for t in report["trials"]] == [("pass", None)] * 4
     assert stored(report, "with", "answer", "b") == "Done."
+
+
+def test_a_failing_setup_is_run_and_told_once(tmp_path):
+    done = doclift("doctor", make_experiment(tmp_path / "shop", setup="true\nexit 7"), status=1)
+    assert done.stdout.count("failed with status 7") == 1
+    assert done.stderr.count(": true; exit 7") == 1
