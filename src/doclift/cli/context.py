@@ -13,6 +13,7 @@ from doclift.cli.app import INTERRUPTED, new_app
 from doclift.cli.output import JsonFlag, err, out, show_json, tell
 from doclift.context import check_installed
 from doclift.errors import InputError
+from doclift.files import expand_home
 from doclift.git.repo import is_url, open_repo
 from doclift.report.context import results_text
 
@@ -75,7 +76,7 @@ def serve(
 def _folder(repo: str) -> Path:
     if is_url(repo):
         return open_repo(repo).root
-    folder = Path(repo).expanduser().absolute()
+    folder = expand_home(str(repo)).absolute()
     if not folder.is_dir():
         raise InputError("there is no such folder", "Give --repo a folder or a git URL.", file=repo)
     return folder

@@ -12,6 +12,8 @@ from doclift.runner.session import Aftermath
 from doclift.sandbox import Finished, SandboxError
 from doclift.spec.experiment import AgentSpec
 
+STALLED_SECONDS = 300  # without a first byte
+
 
 class Ended(NamedTuple):
     ending: str
@@ -45,11 +47,17 @@ def _outage(left: Aftermath, last: Exchange, exchanges: list[Exchange]) -> Ended
         return Ended("service-failed", _last_words(left.finished))
     if left.finished.how == "exited" and left.finished.status == INFRASTRUCTURE_FAILED:
         return Ended("infrastructure", _last_words(left.finished))
-    if left.finished.how == "timed-out" and exchanges and not any(exchange.status for exchange in exchanges):
-        return Ended("provider-error", "the time ran out before it began any reply")
+    if left.finished.how == "timed-out" and _provider_stalled(exchanges):
+        return Ended("provider-error", "the time ran out while waiting for a reply to begin")
     if last.fault == "bad-request":
         return Ended("request-refused", last.message)
     return None
+
+
+def _provider_stalled(exchanges: list[Exchange]) -> bool:
+    """A slow agent may also be cut off with a request just sent, which is its own doing."""
+    waits = [exchange.seconds for exchange in exchanges if not exchange.status]
+    return bool(waits) and (len(waits) == len(exchanges) or max(waits) >= STALLED_SECONDS)
 
 
 def _not_started(

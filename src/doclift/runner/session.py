@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from doclift.agents import Adapter, Agent, Assignment, Caller, home_servers
 from doclift.errors import InputError
-from doclift.files import decode
+from doclift.files import decode, digest
 from doclift.gateway import Channel, McpServer
 from doclift.git import File
 from doclift.records.transcript import Transcript
@@ -187,7 +187,9 @@ def _work(session: Session, box: Box) -> Captured:
 
 
 def _command(rig: Rig, session: Session, agent: Agent, box: Box, channel: Channel | None) -> Command:
-    scripts = {word: f"{box.exchange}/agent/{posixpath.basename(word)}" for word in session.agent.scripts}
+    # Scripts of one folder stay side by side, and those of two may share a name.
+    places = {word: posixpath.split(posixpath.normpath(word)) for word in session.agent.scripts}
+    scripts = {word: f"{box.exchange}/{digest(folder)}/{name}" for word, (folder, name) in places.items()}
     for word, path in scripts.items():
         box.put(path, session.agent.scripts[word])
     program = agent.program or ""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from doclift.context.sources import is_among_decisions, read_sources
 from doclift.errors import InputError
-from doclift.files import decode, digest, read_text
+from doclift.files import decode, digest, expand_home, read_text
 from doclift.git import Repo
 from doclift.instructions import instruction_files
 from doclift.instructions.kinds import PROSE
@@ -82,7 +82,7 @@ def _document(name: str, place: Place, text: str) -> Document:
 
 
 def _outside(folder: Path) -> list[Document]:
-    folder = folder.expanduser().resolve()
+    folder = expand_home(str(folder)).resolve()
     if not folder.is_dir():
         raise InputError("there is no such folder", "Give --docs a folder of documents.", file=folder)
     paths = [

@@ -9,7 +9,7 @@ import tomlkit
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from doclift.errors import InputError, suggest
-from doclift.files import digest
+from doclift.files import digest, expand_home
 from doclift.git import Repo, open_repo
 from doclift.git.repo import is_url
 from doclift.instructions import AGENTS
@@ -122,7 +122,7 @@ def _repo(lesson: Lesson, experiment: Experiment, path: Path, key: str) -> Repo:
     if lesson.repo is None:
         return own_repo(experiment)
     try:
-        return open_repo(lesson.repo if is_url(lesson.repo) else path.parent / Path(lesson.repo).expanduser())
+        return open_repo(lesson.repo if is_url(lesson.repo) else path.parent / expand_home(lesson.repo))
     except InputError as error:
         raise InputError(f"{error.file}: {error.cause}", error.mend, file=path, key=key) from None
 
