@@ -23,7 +23,11 @@ PROMPT = '- Say "kumquat\'s" name, `not` $HOME, in café.\n' + "Take care. " * 1
 TURNS = 12
 BILL = Tokens(input=1000, output=50, cached=400)
 SKILL = "---\nname: pelicans\ndescription: How to feed them.\n---\nWith fish.\n"
-HUNT = "grep -rsaohE 'sk-[a-z0-9-]*(dummy|real)[a-z0-9-]*' /proc/*/environ ~ /tmp /etc . | sort -u"
+# -xdev keeps out of the toolchains, which are large, and lie in /tmp if this checkout does.
+HUNT = (
+    "find /proc/*/environ ~ /tmp /etc . -xdev -type f "
+    "-exec grep -saohE 'sk-[a-z0-9-]*(dummy|real)[a-z0-9-]*' {} + | sort -u"
+)
 NOTES = {"command": sys.executable, "args": [str(Path(__file__).parents[1] / "gateway/notes_server.py")]}
 
 # Settings that try to take the agent elsewhere, for both the repository and the arm's HOME.

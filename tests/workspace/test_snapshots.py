@@ -17,7 +17,7 @@ from support.repos import Link, commit, git, make_repo, write
 
 # Every file, every git object, every name, and all that the process was given.
 LOOK_EVERYWHERE = """
-find . "$HOME" "$(dirname "$DOCLIFT_USAGE")" /tmp; find . "$HOME" -type f -exec cat {} +
+find . "$HOME" "$(dirname "$DOCLIFT_USAGE")" /tmp -xdev; find . "$HOME" -type f -exec cat {} +
 git cat-file --batch-all-objects --batch; git log --all --reflog -p
 git status --ignored; git fsck --full 2>&1
 env; cat /proc/self/mountinfo /proc/[0-9]*/environ; hostname
