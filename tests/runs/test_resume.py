@@ -131,3 +131,20 @@ def test_blocks_are_seeded_whole_and_balanced():
     assert [block.repeat for block in blocks(1)] == sorted(block.repeat for block in blocks(1))
     places = Counter((block.task, arm, place) for block in blocks(1) for place, arm in enumerate(block.arms))
     assert (len(places), set(places.values())) == (4 * 3 * 3, {2})
+
+
+def test_checks_that_are_interrupted_are_pending_and_their_agent_is_not_paid_again(tmp_path):
+    state, out = tmp_path / "state", tmp_path / "run"
+    state.mkdir()
+    checks = [{"name": "c", "run": f"test -f {state}/go || sleep 600"}]
+    path = make_experiment(
+        tmp_path / "repo", tasks={"a": {"checks": checks}}, sandbox={"mounts": [str(state)]}
+    )
+    with start("run", path, "--yes", "--out", out) as process:
+        while len(list(out.glob("trials/*/1/attempt.json"))) < 2 and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert outcomes(doclift_json("report", out)) == ["pending"] * 2
+    (state / "go").touch()
+    assert [(t["outcome"], t["attempts"]) for t in run(path, "--out", out)["trials"]] == [("pass", 1)] * 2

@@ -50,7 +50,9 @@ def run_attempt(rig: Rig, job: Job, folder: Sink) -> None:
         store(folder, attempt, session, left, patch)
     if attempt.then is Then.GRADE and not rig.cancelled.is_set():
         work = Work(session.snapshot, left.captured.changes, patch, left.answer, _seen(left))
-        folder.add_grade(Grader(check_room(rig, session)).grade(job.task, work))
+        grade = Grader(check_room(rig, session)).grade(job.task, work)
+        if not (grade.blocked and rig.cancelled.is_set()):  # interrupted checks are pending, not blocked
+            folder.add_grade(grade)
 
 
 def _cannot_start(rig: Rig, job: Job) -> Attempt | None:
