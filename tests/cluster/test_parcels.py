@@ -43,5 +43,5 @@ def test_an_address_without_a_cluster_is_refused_and_starts_none(tmp_path, addre
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(cluster, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"doclift\[ray\]"), cluster.open_cluster("127.0.0.1:1", None):
+    with pytest.raises(InputError, match=r"\.\[ray\]"), cluster.open_cluster("127.0.0.1:1", None):
         pass

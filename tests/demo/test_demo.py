@@ -136,7 +136,7 @@ def test_a_damaged_model_has_a_mend(tmp_path):
 
 def test_a_missing_extra_has_a_mend(monkeypatch):
     monkeypatch.setitem(sys.modules, "xllamacpp", None)
-    with pytest.raises(InputError, match=r"xllamacpp\n.*doclift\[demo\]"):
+    with pytest.raises(InputError, match=r"xllamacpp\n.*\.\[demo\]"):
         model.require_extra()
 
 
