@@ -203,3 +203,11 @@ def test_the_command_and_its_hook(tmp_path):
     )
     annotation = "::error file=a%2Cb.md,line=1,title=broken-link::100%25.md does not exist"
     assert annotation in doclift("lint", "--github", cwd=tmp_path, status=1).stdout.splitlines()
+
+
+def test_a_site_in_a_folder_of_its_own_has_routes_and_headings_in_tabs():
+    page = '=== "Docker"\n\n    ```\n    ```\n\n        ### Get a token\n\n'
+    page += "See [it](#get-a-token), [more](../more/) and [a slip](#get-a-tokn).\n"
+    config = "docs_dir: pages\nnav:\n  - use.md\n  - more.md\n"
+    files = {"mkdocs.yml": config, "pages/use.md": page, "pages/more.md": "# More\n"}
+    assert found(files) == ["pages/use.md:8 broken-anchor error"]

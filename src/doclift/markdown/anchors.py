@@ -12,6 +12,8 @@ _HEADING = re.compile(
     r"\n(?:[ \t>]*+(?:(?:[-*+]|\d+\.) +)?#{1,6}[ \t]+(.*)| {0,3}([^\s#].*+)(?=\n {0,3}(?:=+|-+)[ \t]*$))",
     re.M,
 )
+# In a tab or an admonition of MkDocs, which plain Markdown takes for code.
+_INDENTED_HEADING = re.compile(r"\n {4,}#{2,6} +(.*)")
 _HTML_HEADING = re.compile(r"<h\d[^<>]*>(.{0,500}?)</h\d>")
 _EXPLICIT = (
     re.compile(r"""=(?:(?<=id=)|(?<=name=))["'{]*((?<=")[^"\n]+|[^\s"'>]+)""", re.I),  # HTML
@@ -38,6 +40,7 @@ def loose(anchor: str) -> str:
 def anchors_of(document: Document) -> set[str]:
     """In lower case. A repeated heading gets -1, -2 and so on."""
     anchors = {name.lower() for pattern in _EXPLICIT for name in pattern.findall(document.text)}
+    anchors.update(map(slug, _INDENTED_HEADING.findall(document.text)))
     text, seen = f"\n{document.outside_blocks}", Counter[str]()
     for heading in [*map("".join, _HEADING.findall(text)), *_HTML_HEADING.findall(text)]:
         name = slug(re.sub(r" #+$", "", heading.rstrip()))

@@ -105,7 +105,13 @@ class Subject(Project):
         beside = {
             joined(folder_of(folder), "docs") for folder in folders if re.search("site|doc|www", folder)
         }
-        return {folder or "docs" for folder in folders} | beside
+        named = {
+            joined(folder_of(path), found)
+            for path in configs
+            if "mkdocs" in path and not set_apart(path)
+            for found in re.findall(r"""^docs_dir: *["']?([\w./-]+)""", self.document(path).text, re.M)
+        }
+        return {folder or "docs" for folder in folders} | beside | named
 
     def in_site(self, page: str) -> bool:
         """Whether a site generator renders a page, with routes and anchors of its own."""
