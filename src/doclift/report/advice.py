@@ -4,14 +4,14 @@ import math
 from collections import Counter
 from statistics import fmean
 
-from doclift.analysis.comparison import ArmComparison
+from doclift.analysis.comparison import ArmComparison, SuspectTask
 from doclift.analysis.design import Analysis
-from doclift.report.measures import NOUNS, changed_measures
+from doclift.report.measures import NOUNS, changed_measures, likeliest_measure
 from doclift.report.numbers import dollars
 from doclift.stats.power import Needed, likely_rates, needed_for_half_width, needed_for_lift
 from doclift.stats.ratio_power import USUAL_DEVIATION, needed_for_ratio
 from doclift.stats.ratios import Ratio
-from doclift.wording import count, some
+from doclift.wording import count
 
 # As much again as the comparison has taken is always sane, and so is what its budget allows.
 SANE_USD = 100
@@ -20,34 +20,33 @@ SANE_UNPRICED_TRIALS = 200
 
 _SUSPECTS_NAMED = 3
 _TASKS_TO_ADD = {
-    "saturated-all-pass": "harder ones",
-    "saturated-all-fail": "easier ones, after `doclift validate`",
+    "saturated-all-pass": "harder tasks",
+    "saturated-all-fail": "easier tasks, after `doclift validate`",
 }
 
 
-def suspect_words(comparison: ArmComparison) -> list[str]:
-    """The first few suspects, each with the price of settling it."""
+def open_suspects(comparison: ArmComparison) -> list[SuspectTask]:
+    """The tasks that moved in too few trials to prove it, where that could change a decision."""
     if comparison.pending_pairs or "not-delivered" in comparison.flags:
         return []
-    pairs = {pair.task: pair for pair in comparison.tasks}
-    # Beside a lift, a task that moved the same way changes no decision.
-    suspects = [
-        each for each in comparison.suspects if (comparison.verdict, each.direction) != ("helps", "helped")
-    ]
+    if comparison.verdict not in ("helps", "harms"):
+        return comparison.suspects
+    same_way = "helped" if comparison.verdict == "helps" else "harmed"
+    return [suspect for suspect in comparison.suspects if suspect.direction != same_way]
+
+
+def suspect_advice(comparison: ArmComparison) -> str:
+    """How to settle the first few tasks that may have moved, and a measure that may have."""
     said = []
-    for suspect in suspects[:_SUSPECTS_NAMED]:
-        pair = pairs[suspect.task]
-        sentence = (
-            f"Suspect: {suspect.task} may be {suspect.direction} ({pair.arm.passes}/{pair.arm.planned} "
-            f"against {pair.control.passes}/{pair.control.planned}), but that could be chance."
-        )
+    for suspect in open_suspects(comparison)[:_SUSPECTS_NAMED]:
         if suspect.repeats:
             price = _price(2 * suspect.repeats, suspect.cost_usd)
-            sentence += f" A new run of it alone should settle that in {suspect.repeats} repeats ({price})."
-        said.append(sentence)
-    if others := [suspect.task for suspect in suspects[_SUSPECTS_NAMED:]]:
-        said.append(f"More suspects: {some(others)}.")
-    return said
+            said.append(
+                f"To be sure of {suspect.task}, run it alone with {suspect.repeats} repeats ({price})."
+            )
+    if measure := likeliest_measure(comparison):
+        said.append(f'To be sure of {NOUNS[measure]}, make a new run with `outcome = "{measure}"`.')
+    return " ".join(said)
 
 
 def what_next(comparison: ArmComparison, analysis: Analysis) -> str | None:
@@ -55,10 +54,7 @@ def what_next(comparison: ArmComparison, analysis: Analysis) -> str | None:
     if comparison.lift.lift is None:
         return None
     if "not-delivered" in comparison.flags:
-        return (
-            "Next: `doclift inventory` shows which files the agent loads; "
-            "point to this text from one of them."
-        )
+        return "`doclift inventory` shows which files the agent loads; point to this text from one of them."
     if analysis.is_adaptive:
         return None
     measure = analysis.design.measure
@@ -72,15 +68,15 @@ def what_next(comparison: ArmComparison, analysis: Analysis) -> str | None:
 
 def _for_measure(measure: str, ratio: Ratio, comparison: ArmComparison, analysis: Analysis) -> str:
     if ratio.withheld and ratio.capped >= ratio.unknown:
-        return "Next: raise the cap that cut trials short, and run again. More trials would not help."
+        return "Raise the limit that cut trials short, and run again. More trials would not help."
     if ratio.withheld:
-        return f"Next: find out why trials report no exact {measure}. More trials would not help."
+        return f"Find out why trials report no exact {measure}. More trials would not help."
     margin = analysis.design.margin
     tasks, repeats = _size(comparison)
     change = abs(math.log(ratio.value))
-    goal = f"detect a change in {measure} of this size"
+    goal = f"be sure of a change in {measure} of this size"
     if change < math.log1p(margin) / 2:
-        goal = f"bound {NOUNS[measure]} within {margin * 100:.3g}%"
+        goal = f"show that {NOUNS[measure]} changes by at most {margin * 100:.3g}%"
         change = math.log1p(margin) - change
     deviation = USUAL_DEVIATION if ratio.deviation is None else ratio.deviation
     needed = needed_for_ratio(math.exp(change), tasks, repeats, comparison.alpha, deviation)
@@ -104,21 +100,23 @@ def _for_passes(comparison: ArmComparison, analysis: Analysis) -> str | None:
     if is_bounded and needs_only_bound:
         return None
     if saturated.total() == len(comparison.tasks) and not needs_only_bound:
-        return f"Next: every task ended the same in both arms, so more repeats show no lift. Add {to_add}."
+        return (
+            f"Every task ended the same under both conditions, so more repeats would not help. Add {to_add}."
+        )
     if is_bounded:
-        tasks = to_add if saturated else "more"
-        return f"Next: too few tasks both pass and fail, so more repeats would not help. Add {tasks}."
+        tasks = to_add if saturated else "more tasks"
+        return f"Too few tasks both pass and fail, so more repeats would not help. Add {tasks}."
     lift = comparison.lift.lift
     tasks_now, repeats = _size(comparison)
     rates = likely_rates(pair.control for pair in comparison.tasks)
     if abs(lift) > margin / 2:
-        goal = "detect a lift of this size"
+        goal = "be sure of a gap in passes of this size"
         # Likely rates are never 0 or 1, so they leave less room than a clean sweep took.
         lowest = -0.99 * fmean(rates)
         highest = 0.99 * (1 - fmean(rates))
         needed = needed_for_lift(min(max(lift, lowest), highest), tasks_now, repeats, comparison.alpha, rates)
     else:
-        goal = f"bound the lift within {margin * 100:.3g} points"
+        goal = f"show that the pass rate changes by at most {margin * 100:.3g} percentage points"
         rates += likely_rates(pair.arm for pair in comparison.tasks)
         needed = needed_for_half_width(margin - abs(lift), tasks_now, repeats, comparison.alpha, rates)
     return _larger_plan(goal, needed, comparison, analysis)
@@ -137,7 +135,7 @@ def _larger_plan(goal: str, needed: Needed, comparison: ArmComparison, analysis:
         ways[f"{more} tasks at {count(repeats, 'repeat')}"] = 2 * (more - tasks) * repeats
     if needed.repeats:
         more = max(needed.repeats, repeats + 1)
-        ways[f"{more} repeats of these"] = 2 * tasks * (more - repeats)
+        ways[f"{more} repeats of these tasks"] = 2 * tasks * (more - repeats)
     each_usd = _trial_usd(comparison, analysis)
     most = max(2 * tasks * repeats, _sane_trials(each_usd, analysis))
     sane = {way: trials for way, trials in ways.items() if trials <= most}
@@ -151,9 +149,7 @@ def _larger_plan(goal: str, needed: Needed, comparison: ArmComparison, analysis:
         )
     trials = max(sane.values())
     price = _price(trials, each_usd and each_usd * trials, "more ")
-    advice = (
-        f"Next: to {goal}, plan on {', or '.join(sane)} ({'up to ' * (len(set(sane.values())) > 1)}{price})."
-    )
+    advice = f"To {goal}, plan on {', or '.join(sane)} ({'up to ' * (len(set(sane.values())) > 1)}{price})."
     if analysis.run:
         advice += f" Add them, then `doclift run --extend {analysis.run.path}` pays only for the new trials."
     return advice

@@ -8,6 +8,7 @@ from rich.console import RenderableType
 
 from doclift.files import write_atomically
 from doclift.records.run import Run
+from doclift.report.summary import Summary
 from doclift.wording import count
 
 PAGE = "report.html"
@@ -25,7 +26,13 @@ class StudyReport(Protocol):
     def blocked_words(self) -> str | None:
         """What is blocked and how to go on, if anything is."""
 
+    def summary(self) -> Summary:
+        """What was tested, what was found, how sure that is and what to do. Every format starts with it."""
+
     def text(self) -> Iterable[RenderableType]: ...
+
+    def markdown(self) -> str:
+        """It fits in a pull-request comment."""
 
     def json(self) -> dict[str, Any]: ...
 

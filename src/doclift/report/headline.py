@@ -1,13 +1,13 @@
 """The headline of a comparison: its most useful true finding, in a person's words."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 from doclift.analysis.comparison import ArmComparison
 from doclift.analysis.design import Analysis
-from doclift.report.measures import NOUNS, change_words, changed_measures, doubt_words
-from doclift.report.naming import Naming, naming
-from doclift.report.numbers import percent
+from doclift.report.measures import NOUNS, change_words, changed_measures, doubt_words, without_empty_ratio
+from doclift.report.naming import Naming, naming, passes_words, sentence_case
 from doclift.stats.harm.findings import HarmFindings
 from doclift.stats.lift import Interval
 from doclift.wording import count, some
@@ -30,16 +30,19 @@ class Headline(NamedTuple):
 
 def compose_headline(comparison: ArmComparison, analysis: Analysis) -> Headline:
     """Say what a person should know first. `Design.treatments` gives the text its name."""
+    comparison = without_empty_ratio(comparison, analysis)
     names = naming(comparison, analysis)
     if "not-delivered" in comparison.flags:
-        return Headline("The text was not delivered,", "so this run says nothing of its worth.")
+        return Headline("The text never reached the model,", "so this run says nothing of its worth.")
     if not any(pair.arm.planned and pair.control.planned for pair in comparison.tasks):
-        return Headline(f"The data cannot tell whether {names.subject} helps:", "no task ran in both arms.")
+        return Headline(
+            f"The data cannot tell whether {names.subject} helps:", "no task ran under both conditions."
+        )
     if analysis.is_adaptive and analysis.searched:
         return _Composer(comparison, analysis, names).of_search(analysis.searched)
     headline = _Composer(comparison, analysis, names).compose()
     if "exploratory" in comparison.flags:
-        return headline.then("This is exploratory.")
+        return headline.then("This was not the planned test, so it is only a hint.")
     return headline
 
 
@@ -55,7 +58,7 @@ def labels(comparison: ArmComparison) -> list[str]:
             found.append(f"{count(len(comparison.harmed_tasks), 'task')} harmed")
     if found and comparison.verdict == "inconclusive":
         return found
-    return [comparison.verdict, *found]
+    return ["no verdict yet" if comparison.verdict == "withheld" else comparison.verdict, *found]
 
 
 def tone(comparison: ArmComparison) -> str:
@@ -70,13 +73,17 @@ def tone(comparison: ArmComparison) -> str:
     return "helps" if has_good else "harms"
 
 
-def missing_pairs(comparison: ArmComparison) -> str:
+def missing_trials(comparison: ArmComparison, analysis: Analysis) -> str:
+    """Say how many of a comparison's trials have no result, and why."""
+    outcomes: Counter[str] = Counter()
+    for side in analysis.arms:
+        if side.agent == comparison.agent and side.arm in (comparison.arm, comparison.control):
+            outcomes.update(side.outcomes)
     parts = []
-    for state, pairs in (("blocked", comparison.blocked_pairs), ("pending", comparison.pending_pairs)):
-        if pairs == 1:
-            parts.append(f"1 pair is {state}")
-        elif pairs:
-            parts.append(f"{pairs:,} pairs are {state}")
+    if outcomes["blocked"]:
+        parts.append(f"{count(outcomes['blocked'], 'trial')} could not be measured")
+    if pending := outcomes["pending"]:
+        parts.append(f"{count(pending, 'trial')} {'has' if pending == 1 else 'have'} not run yet")
     return " and ".join(parts)
 
 
@@ -87,6 +94,7 @@ class _Composer:
         self._comparison = comparison
         self._design = analysis.design
         self._names = names
+        self._missing = missing_trials(comparison, analysis)
         self._for_agent = f" for {comparison.agent}" if analysis.has_several_agents else ""
         self._pairs = [pair for pair in comparison.tasks if pair.arm.planned and pair.control.planned]
         self._interval = comparison.lift.interval or comparison.lift.bounds or (-1, 1)
@@ -96,7 +104,7 @@ class _Composer:
 
     def compose(self) -> Headline:
         comparison = self._comparison
-        subject = _sentence_case(self._names.subject)
+        subject = sentence_case(self._names.subject)
         if comparison.verdict in ("helps", "harms"):
             return self._lift().then(self._planned_measure(), self._tasks(subject))
         if self._changes:
@@ -112,7 +120,7 @@ class _Composer:
         comparison = self._comparison
         subject = self._names.subject
         if comparison.harmed_tasks:
-            return Headline(self._tasks(_sentence_case(subject)), "")
+            return Headline(self._tasks(sentence_case(subject)), "")
         for harm in searched.harms:
             if harm.case.agent == comparison.agent and harm.case.arm == comparison.arm:
                 return Headline(
@@ -127,40 +135,28 @@ class _Composer:
     def _lift(self) -> Headline:
         comparison = self._comparison
         names = self._names
-        lead = f"{_sentence_case(names.subject)} {comparison.verdict}:"
-        also = f"{_sentence_case(names.agent)} {self._changes} {names.here}." if self._changes else ""
+        lead = f"{sentence_case(names.subject)} {comparison.verdict}:"
+        also = f"{sentence_case(names.agent)} {self._changes} {names.here}." if self._changes else ""
         if comparison.rates is None:
-            return Headline(lead, f"{missing_pairs(comparison)}, but {self._range()}.").then(also)
-        arm, control = map(percent, comparison.rates)
-        arm += " of its trials"
-        sizes = {side.planned for pair in self._pairs for side in (pair.arm, pair.control)}
-        if len(sizes) == 1:  # else plain counts could contradict the mean over tasks
-            trials = len(self._pairs) * sizes.pop()
-            arm = f"{sum(pair.arm.passes for pair in self._pairs):,} of {count(trials, 'trial')}"
-            control = f"{sum(pair.control.passes for pair in self._pairs):,} of {trials:,}"
-        passed = self._passed if self._design.outcome == "pass" else f"{self._passed} in"
-        rest = f"{names.agent} {passed} {arm} {names.here}, and {control} {names.there}"
-        if also:
-            rest += f" ({points_range(self._interval)})"
-        return Headline(lead, f"{rest}.").then(also)
+            return Headline(lead, f"{self._missing}, but {self._range()}.").then(also)
+        passes = passes_words(comparison, names, self._design.outcome)
+        return Headline(lead, f"{passes}.").then(also)
 
     def _with_success(self, lead: str) -> Headline:
         """Giving up is cheap, so what the agent used never stands without how often it passed."""
         if self._comparison.lift.bounds:
-            return Headline(f"{lead}.", f"But {missing_pairs(self._comparison)}, and {self._range()}.")
+            return Headline(f"{lead}.", f"But {self._missing}, and {self._range()}.")
         if not any(pair.arm.passes or pair.control.passes for pair in self._pairs):
-            return Headline(f"{lead},", f"but never {self._passed} in either arm.")
+            return Headline(f"{lead},", f"but never {self._passed} under either condition.")
         if self._is_within_margin:
             return Headline(f"{lead},", f"and {self._as_often()}.")
-        return Headline(f"{lead}.", f"{_sentence_case(self._range())}.")
+        return Headline(f"{lead}.", f"{sentence_case(self._range())}.")
 
     def _no_change(self) -> Headline:
         comparison = self._comparison
         names = self._names
         if comparison.verdict == "withheld":
-            return Headline(
-                f"No verdict on {names.subject}{self._for_agent} yet:", f"{missing_pairs(comparison)}."
-            )
+            return Headline(f"No verdict on {names.subject}{self._for_agent} yet:", f"{self._missing}.")
         measure = self._design.measure or "cost"
         ratio = comparison.ratios[measure]
         same = change_words(measure, ratio) if ratio and ratio.verdict == "same" else ""
@@ -168,8 +164,8 @@ class _Composer:
             return self._with_success(f"{names.opening} {names.agent} {same}")
         if self._design.measure:
             lead = f"The data cannot tell whether {names.subject} changes {NOUNS[measure]}:"
-            return Headline(lead, f"{doubt_words(ratio)}. {_sentence_case(self._range())}.")
-        also = f"{_sentence_case(names.agent)} {same}." if same else ""
+            return Headline(lead, f"{doubt_words(ratio)}. {sentence_case(self._range())}.")
+        also = f"{sentence_case(names.agent)} {same}." if same else ""
         if comparison.verdict == "equivalent":
             return Headline(f"{names.opening} {names.agent} {self._as_often()}.", also)
         lead = f"The data cannot tell whether {names.subject} helps:"
@@ -185,7 +181,7 @@ class _Composer:
             return ""
         ratio = self._comparison.ratios[measure]
         if ratio and ratio.verdict == "same":
-            return f"{_sentence_case(self._names.agent)} {change_words(measure, ratio)}."
+            return f"{sentence_case(self._names.agent)} {change_words(measure, ratio)}."
         return f"There is no verdict on {NOUNS[measure]}: {doubt_words(ratio)}."
 
     def _tasks(self, subject: str) -> str:
@@ -198,16 +194,13 @@ class _Composer:
             parts.append(f"harmed {_named(comparison.harmed_tasks)}")
         if not parts:
             return ""
-        sentence = f"{subject} {', and '.join(parts)}"
-        if comparison.harmed_tasks and self._names.can_prune:
-            sentence += ": `doclift prune` looks for the rule"
-        return f"{sentence}."
+        return f"{subject} {', and '.join(parts)}."
 
     def _suspect(self) -> str:
         if not self._comparison.suspects or self._comparison.pending_pairs:
             return ""
         first = self._comparison.suspects[0]
-        return f"A suspect, not proved: it may have {first.direction} {first.task}."
+        return f"It may have {first.direction} {first.task}, but that is not proved."
 
     @property
     def _is_within_margin(self) -> bool:
@@ -215,7 +208,7 @@ class _Composer:
 
     def _as_often(self) -> str:
         furthest = math.ceil(100 * max(map(abs, self._interval)))
-        return f"{self._passed} as often, within {count(furthest, 'point')}"
+        return f"{self._passed} as often, within {count(furthest, 'percentage point')}"
 
     def _range(self) -> str:
         rate = "the pass rate" if self._design.outcome == "pass" else f'the rate of "{self._design.outcome}"'
@@ -230,19 +223,13 @@ def points_range(interval: Interval) -> str:
     low, high = interval
     nearest, furthest = sorted(round(100 * abs(end)) for end in interval)
     if low <= 0 <= high:
-        return f"anywhere from {count(round(-100 * low), 'point')} lower to {round(100 * high)} higher"
+        lower = count(round(-100 * low), "percentage point")
+        return f"anywhere from {lower} lower to {round(100 * high)} higher"
     start = f"{nearest} to" if nearest else "up to"
-    return f"{start} {count(max(1, furthest), 'point')} {'higher' if low > 0 else 'lower'}"
+    return f"{start} {count(max(1, furthest), 'percentage point')} {'higher' if low > 0 else 'lower'}"
 
 
 def _named(tasks: list[str]) -> str:
     if len(tasks) == 1:
         return f"one task, {tasks[0]}"
     return f"{len(tasks):,} tasks ({some(tasks, _TASKS_NAMED)})"
-
-
-def _sentence_case(words: str) -> str:
-    """Capitalise our own first word, but never a name."""
-    if words.startswith(("the ", "removing ")):
-        return words[0].upper() + words[1:]
-    return words

@@ -2,36 +2,50 @@
 
 from collections.abc import Iterator, Sequence
 
-from doclift.analysis.design import Analysis
-from doclift.report import words
-from doclift.report.headline import labels
-from doclift.report.safe_text import markdown_text
-from doclift.report.table import Table
-from doclift.report.tables import tables
-from doclift.report.trial import shorten
-from doclift.wording import count
+from doclift.report.safe_text import markdown_sentences, markdown_text
+from doclift.report.summary import Summary
+from doclift.report.table import Outline, Table, filled
+from doclift.wording import count, one_line
 
 COMMENT_BYTES = 65_000  # GitHub takes 65,536 characters; a workflow may add a line
-_CELL = 300
+_CELL = 500
+_OPEN_ROWS = 20  # a longer table of an outline is folded
 _CUT = "_The rest does not fit in a comment. The HTML report has it all._"
 
 
-def markdown_report(analysis: Analysis, leading: Sequence[Table] = (), gate: str | None = None) -> str:
-    """Write a report that fits in a comment. Long tables lose rows until it does.
+def outline_markdown(summary: Summary, details: Outline) -> str:
+    """Write a summary and its details as a comment."""
+    shown: list[str | Table] = list(summary_blocks(summary))
+    folded = []
+    for part in filled(details):
+        if isinstance(part, str):
+            shown.append(markdown_sentences(part))
+        elif len(part.rows) <= _OPEN_ROWS:
+            shown.append(part)
+        else:
+            folded.append(part)
+    return comment(shown, folded)
 
-    `leading` tables stand open, right under the verdict.
-    """
-    return comment(list(_verdicts(analysis, gate)), leading, list(tables(analysis)))
+
+def summary_blocks(summary: Summary, title: str | None = None) -> Iterator[str]:
+    """The title and the four parts, as blocks of Markdown."""
+    yield f"### doclift: {markdown_text(title or summary.title)}"
+    for heading, text in summary.parts.items():
+        first, *rest = map(markdown_sentences, text.split("\n"))
+        yield f"**{heading}.** {first}"
+        yield from rest
 
 
-def comment(opening: Sequence[str], leading: Sequence[Table], folded: Sequence[Table]) -> str:
-    """Join blocks of Markdown, open tables and folded ones, within the size of a comment."""
+def comment(shown: Sequence[str | Table], folded: Sequence[Table]) -> str:
+    """Join blocks of Markdown, open tables and folded ones. Long tables lose rows until it fits a comment."""
     for rows in (1000, 200, 50, 10, 3):
-        blocks = list(opening)
-        for table in leading:
-            blocks.append(f"**{markdown_text(table.title)}**\n\n{_table(table, rows)}")
-        for table in folded:
-            blocks.append(_folded(table, rows))
+        blocks = []
+        for part in filled(shown):
+            if isinstance(part, Table):
+                blocks.append(f"**{markdown_text(part.title)}**\n\n{_table(part, rows)}")
+            else:
+                blocks.append(part)
+        blocks += [_folded(table, rows) for table in folded if table.rows]
         if sum(map(_size, blocks)) <= COMMENT_BYTES:
             return "\n\n".join(blocks) + "\n"
     return "\n\n".join(_as_many_as_fit(blocks)) + "\n"
@@ -51,24 +65,6 @@ def _as_many_as_fit(blocks: list[str]) -> Iterator[str]:
     yield _CUT
 
 
-def _verdicts(analysis: Analysis, gate: str | None) -> Iterator[str]:
-    verdicts = dict.fromkeys(label for comparison in analysis.comparisons for label in labels(comparison))
-    title = f"### doclift: {', '.join(verdicts) or 'no comparison'}"
-    if gate:
-        title += f" (gate {gate})"
-    yield title
-    for comparison in analysis.comparisons:
-        yield f"**{markdown_text(words.headline(comparison, analysis))}**"
-        remarks = words.remarks(comparison, analysis)
-        if comparison.flags:
-            remarks.append(f"Flags: {words.comparison_flag_words(comparison.flags)}.")
-        if remarks:
-            yield "\n".join(f"- {markdown_text(remark)}" for remark in remarks)
-    if warnings := words.warnings(analysis):
-        yield "> [!WARNING]\n" + "\n>\n".join(f"> {markdown_text(warning)}" for warning in warnings)
-    yield markdown_text(f"{words.accounting(analysis)} {words.spend_words(analysis)}")
-
-
 def _folded(table: Table, most: int) -> str:
     # Markdown is not parsed inside <summary>, so the title, which may hold an arm's name, is HTML there.
     title = markdown_text(table.title).replace("\\<", "&lt;").replace("\\&", "&amp;").replace("\\", "")
@@ -84,4 +80,4 @@ def _table(table: Table, most: int) -> str:
 
 
 def _row(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(markdown_text(shorten(cell, _CELL)) for cell in cells)} |"
+    return f"| {' | '.join(markdown_text(one_line(cell, _CELL)) for cell in cells)} |"

@@ -2,13 +2,16 @@
 
 import math
 from collections import defaultdict
+from dataclasses import replace
 
 from doclift.analysis.comparison import ArmComparison
-from doclift.report.numbers import confidence, p_value, ratio_span
+from doclift.analysis.design import Analysis
+from doclift.report.numbers import confidence
 from doclift.stats.ratios import Ratio
 from doclift.wording import count
 
 NOTABLE = 0.03  # a smaller change is no news, however sure, unless it is the planned outcome
+NO_TIME = 0.05  # seconds, which a report would show as 0.0
 
 NOUNS = {
     "cost": "the cost",
@@ -62,12 +65,12 @@ def change_words(name: str, ratio: Ratio) -> str:
 def doubt_words(ratio: Ratio | None) -> str:
     """Why there is no verdict on a measure."""
     if ratio is None:
-        return "no task has an amount above zero in both arms"
+        return "there was too little of it to compare"
     if ratio.withheld:
         return gap_words(ratio) or "trials are left to run"
     if ratio.these_interval is None:
         return "the trials are too few"
-    return f"it may be {ratio_span(ratio.these_interval)} times as much"
+    return f"it may be {change_range(ratio.these_interval)}"
 
 
 def gap_words(ratio: Ratio) -> str:
@@ -76,55 +79,101 @@ def gap_words(ratio: Ratio) -> str:
     if ratio.capped:
         gaps.append(f"{count(ratio.capped, 'trial')} cut short")
     if ratio.unknown:
-        gaps.append(f"{count(ratio.unknown, 'trial')} without an amount")
+        gaps.append(f"{count(ratio.unknown, 'trial')} without an exact amount")
     return " and ".join(gaps)
 
 
-def measure_remarks(comparison: ArmComparison) -> list[str]:
-    """The figures behind what the headline says of the measures, and what limits them."""
+def more_or_less(value: float) -> str:
+    """A ratio as a change, such as "12% more"."""
+    if abs(value - 1) < 1e-9:
+        return "the same"
+    change = round(100 * abs(value - 1))
+    size = f"{change:,}%" if change else "under 1%"
+    return f"{size} {'more' if value > 1 else 'less'}"
+
+
+def change_range(interval: tuple[float, float | None]) -> str:
+    """An interval of a ratio as changes, rounded outwards: "8% to 15% more"."""
+    low = math.floor(100 * interval[0] + 1e-9) - 100
+    if interval[1] is None or interval[1] > 100:
+        return f"at least {low:,}% more" if low > 0 else f"anywhere from {-low}% less to far more"
+    high = math.ceil(100 * interval[1] - 1e-9) - 100
+    if low == high:
+        return more_or_less(1 + low / 100)
+    if low < 0 < high:
+        return f"anywhere from {-low}% less to {high:,}% more"
+    nearest, furthest = sorted((abs(low), abs(high)))
+    start = f"{nearest:,}% to" if nearest else "up to"
+    return f"{start} {furthest:,}% {'more' if high > 0 else 'less'}"
+
+
+def without_empty_ratios(analysis: Analysis) -> Analysis:
+    """The analysis without its ratios of times that are too short to show."""
+    comparisons = [without_empty_ratio(comparison, analysis) for comparison in analysis.comparisons]
+    return replace(analysis, comparisons=comparisons)
+
+
+def without_empty_ratio(comparison: ArmComparison, analysis: Analysis) -> ArmComparison:
+    for side in analysis.arms:
+        is_compared = side.agent == comparison.agent and side.arm in (comparison.arm, comparison.control)
+        if is_compared and side.mean_seconds is not None and side.mean_seconds < NO_TIME:
+            return replace(comparison, ratios=comparison.ratios | {"time": None})
+    return comparison
+
+
+def seen_words(comparison: ArmComparison) -> list[str]:
+    """What was seen of the measures, beyond the sure changes that the headline gives."""
+    if "not-delivered" in comparison.flags:
+        return []
     said = []
     for name, ratio in changed_measures(comparison).items():
-        assert ratio.these_interval and ratio.alpha and ratio.p
-        figures = f"{confidence(ratio.alpha)} interval {ratio_span(ratio.these_interval)}, {p_value(ratio.p)}"
-        if gaps := gap_words(ratio):
-            figures += f", allowing for {gaps}"
-        role = ", as a secondary finding" if ratio.secondary else ""
-        said.append(
-            f'{name.capitalize()}: {ratio.value:.2f} times that of "{comparison.control}" ({figures}){role}.'
-        )
         if ratio.of_means and (ratio.of_means < 1) != (ratio.verdict == "lower"):
-            said.append(
-                f"That is for a typical trial. Summed up, {NOUNS[name]} came to {ratio.of_means:.2f} times."
-            )
-    said += _undecided(comparison)
-    cost = comparison.ratios.get("cost")
-    if cost and cost.billed and abs(cost.billed - cost.value) >= 0.01:
-        said.append(
-            "Cost is compared as if each attempt had begun with a cold prompt cache, as a new task would. "
-            f"As billed, the ratio is {cost.billed:.2f}."
-        )
+            total = more_or_less(ratio.of_means)
+            said.append(f"That is for a typical trial. Summed over all trials, {NOUNS[name]} was {total}.")
+    for name, ratio in _unproved(comparison).items():
+        phrase = _PHRASES[name]["higher" if ratio.value > 1 else "lower"]
+        seen = phrase.format(f"{abs(ratio.value - 1):,.0%} ")
+        said.append(f"In these trials the agent {seen}, but that could be chance.")
     return said
 
 
-def _undecided(comparison: ArmComparison) -> list[str]:
-    """Which measures have no verdict for want of amounts, and which one might get one in a run of its own."""
-    if comparison.pending_pairs or "not-delivered" in comparison.flags:
-        return []
-    withheld = defaultdict(list)
+def _unproved(comparison: ArmComparison) -> dict[str, Ratio]:
+    """The notable differences that have no verdict: in what is paid, and in the likeliest other measure."""
+    paid = "cost" if comparison.ratios.get("cost") else "tokens"
+    notable = {}
+    for name, ratio in comparison.ratios.items():
+        if ratio and ratio.verdict in ("inconclusive", "same") and not ratio.withheld:
+            is_asked_for = name == paid or not ratio.secondary or name == likeliest_measure(comparison)
+            if is_asked_for and abs(ratio.value - 1) >= NOTABLE:
+                notable[name] = ratio
+    return notable
+
+
+def likeliest_measure(comparison: ArmComparison) -> str | None:
+    """The measure that has no verdict only because several were tested, if no other has changed."""
+    if comparison.pending_pairs or "not-delivered" in comparison.flags or changed_measures(comparison):
+        return None
     suspects = []
     for name, ratio in comparison.ratios.items():
-        if not ratio or ratio.verdict != "inconclusive" or not ratio.secondary:
+        if not ratio or ratio.verdict != "inconclusive" or not ratio.secondary or ratio.withheld:
             continue
-        if ratio.withheld and (gaps := gap_words(ratio)):
-            withheld[gaps].append(name)
-        elif ratio.p and ratio.p <= comparison.alpha and abs(ratio.value - 1) >= NOTABLE:
-            suspects.append((ratio.p, name, ratio.value))
-    said = [f"No verdict on {' or '.join(names)}, with {gaps}." for gaps, names in withheld.items()]
-    if suspects and not changed_measures(comparison):
-        p, name, value = min(suspects)
-        said.append(
-            f'Suspect: {NOUNS[name]} came to {value:.2f} times that of "{comparison.control}" '
-            f"({p_value(p)}), which among several measures could be chance. "
-            f'A new run with `outcome = "{name}"` can settle that.'
-        )
-    return said
+        if ratio.p and ratio.p <= comparison.alpha and abs(ratio.value - 1) >= NOTABLE:
+            suspects.append((ratio.p, name))
+    return min(suspects)[1] if suspects else None
+
+
+def measure_certainty(comparison: ArmComparison) -> list[str]:
+    """How sure each stated change in a measure is, and which measures have no verdict for want of amounts."""
+    said = []
+    for name, ratio in (changed_measures(comparison) | _unproved(comparison)).items():
+        if not ratio.these_interval or not ratio.alpha:
+            continue
+        sure = f"{confidence(ratio.alpha)} sure"
+        if gaps := gap_words(ratio):
+            sure += f", allowing for {gaps}"
+        said.append(f"{NOUNS[name].capitalize()} is {change_range(ratio.these_interval)} ({sure}).")
+    withheld = defaultdict(list)
+    for name, found in comparison.ratios.items():
+        if found and found.withheld and found.secondary and not comparison.pending_pairs and gap_words(found):
+            withheld[gap_words(found)].append(name)
+    return said + [f"No verdict on {' or '.join(names)}, with {gaps}." for gaps, names in withheld.items()]

@@ -34,6 +34,19 @@ def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 
 
+def chance_words(p: float) -> str:
+    """A p-value as a sentence."""
+    if p >= 0.25:
+        return "Chance alone could easily give such a gap."
+    often = "less than 1 time in 1,000" if p < 0.001 else f"about 1 time in {math.floor(1 / p + 1e-9):,}"
+    return f"Chance alone would give such a gap {often}."
+
+
+def chance_bound(alpha: float) -> str:
+    """An error rate in words: "at most 1 of 20"."""
+    return f"at most 1 of {math.floor(1 / alpha + 1e-9):,}"
+
+
 def dollars(amount: float | None) -> str:
     if amount is None:
         return UNAVAILABLE

@@ -1,31 +1,55 @@
-"""A report made of sentences and tables, for the terminal and as a page."""
+"""A report made of a summary, sentences and tables: for the terminal, as Markdown and as a page."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 
 from rich.console import RenderableType
 
 from doclift.records.run import Run
-from doclift.report.table import Table
-from doclift.report.terminal import draw, line
+from doclift.report.markdown import outline_markdown
+from doclift.report.summary import Summary
+from doclift.report.table import Outline as Outline
+from doclift.report.table import Table, filled
+from doclift.report.terminal import draw, line, summary_text
 
-Outline = Iterable[str | Table]
-"""Sentences and tables in reading order. The first sentence is the headline."""
+
+class OutlineReport(ABC):
+    """A report that gets its text and its Markdown from its summary and its details."""
+
+    @abstractmethod
+    def summary(self) -> Summary: ...
+
+    @abstractmethod
+    def details(self) -> Outline:
+        """What follows the summary."""
+
+    def text(self) -> Iterator[RenderableType]:
+        yield from summary_text(self.summary())
+        yield from details_text(self.details())
+
+    def markdown(self) -> str:
+        return outline_markdown(self.summary(), self.details())
 
 
-def outline_text(outline: Outline) -> Iterator[RenderableType]:
-    headline, *parts = outline
-    yield line(str(headline), "bold")
-    for before, part in zip([headline, *parts], parts, strict=False):
+def details_text(details: Outline) -> Iterator[RenderableType]:
+    """Sentences and tables for the terminal, after a blank line."""
+    follows_a_sentence = False
+    for part in filled(details):
         if isinstance(part, Table):
             yield draw(part)
-        elif isinstance(before, Table):
-            yield f"\n{part}"
         else:
-            yield part
+            yield part if follows_a_sentence else f"\n{part}"
+        follows_a_sentence = isinstance(part, str)
 
 
-def outline_page(title: str, run: Run, outline: Outline) -> str:
+def outline_text(outline: Outline) -> Iterable[RenderableType]:
+    """An outline that has no summary. Its first sentence is the headline."""
+    headline, *details = outline
+    return [line(str(headline), "bold"), *details_text(details)]
+
+
+def outline_page(summary: Summary, run: Run, details: Outline) -> str:
     from doclift.report.html.page import render
 
-    headline, *parts = outline
-    return render("outline.html", title=title, plan=run.plan, headline=headline, outline=parts)
+    values = {"title": summary.title, "headline": summary.found, "outline": filled(details)}
+    return render("outline.html", summary=summary, plan=run.plan, **values)

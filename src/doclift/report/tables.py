@@ -4,13 +4,17 @@ from collections.abc import Callable, Iterator
 
 from doclift.analysis.design import Analysis
 from doclift.report import words
+from doclift.report.headline import points_range
 from doclift.report.hooks import hook_names
 from doclift.report.judges import judge_tables
-from doclift.report.measures import gap_words
-from doclift.report.numbers import UNAVAILABLE, dollars, percent, points, ratio_span, span
+from doclift.report.measures import NO_TIME, change_range, gap_words, more_or_less, without_empty_ratios
+from doclift.report.numbers import dollars, percent
 from doclift.report.rules import rules_table
 from doclift.report.table import Table as Table
 from doclift.stats.lift import Cell
+from doclift.stats.ratios import Ratio
+
+_NOT_KNOWN = "not known"
 
 
 def tables(analysis: Analysis) -> Iterator[Table]:
@@ -29,7 +33,7 @@ def tables(analysis: Analysis) -> Iterator[Table]:
         endings(analysis),
         deviations(analysis),
     ]
-    return (table for table in made if table.rows)
+    return (table.without_empty_columns() for table in made if table.rows)
 
 
 def _name(analysis: Analysis, agent: str, arm: str) -> str:
@@ -37,10 +41,12 @@ def _name(analysis: Analysis, agent: str, arm: str) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    score = f"{cell.passes}/{cell.passes + cell.fails}"
+    scores = []
+    if graded := cell.passes + cell.fails:
+        scores.append(f"{cell.passes} of {graded}")
     if cell.missing:
-        score += f" +{cell.missing} missing"
-    return score
+        scores.append(f"{cell.missing} missing")
+    return ", ".join(scores)
 
 
 def _or_else(value: float | None, spell: Callable[[float], str], instead: str) -> str:
@@ -51,22 +57,24 @@ def by_task(analysis: Analysis) -> Iterator[Table]:
     for comparison in analysis.comparisons:
         rows = []
         for pair in comparison.tasks:
-            lift = _or_else(pair.lift, points, "")
-            rows.append([pair.task, _cell(pair.control), _cell(pair.arm), lift, words.task_words(pair)])
-        title = "Task by task"
+            rows.append([pair.task, _cell(pair.control), _cell(pair.arm), words.task_words(pair)])
+        title = "Trials passed, task by task"
         if len(analysis.comparisons) > 1:
             title += f" ({_name(analysis, comparison.agent, comparison.arm)})"
-        yield Table(title, ["task", comparison.control, comparison.arm, "lift", "flags"], rows)
+        yield Table(title, ["task", comparison.control, comparison.arm, "note"], rows)
 
 
 def by_tag(analysis: Analysis) -> Table:
+    """The change in each group of tasks. A tag that every task has would only repeat the verdict."""
     rows = []
     for comparison in analysis.comparisons:
         name = _name(analysis, comparison.agent, comparison.arm)
         for tag, lift in comparison.by_tag.items():
-            interval = lift.interval or lift.bounds or (-1, 1)
-            rows.append([name, tag, _or_else(lift.lift, points, "withheld"), span(interval)])
-    return Table("By tag (exploratory)", ["arm", "tag", "lift", "interval"], rows)
+            interval = lift.interval or lift.bounds
+            is_on_all = all(tag in analysis.design.tags.get(pair.task, ()) for pair in comparison.tasks)
+            if interval and not is_on_all:
+                rows.append([name, tag, points_range(interval)])
+    return Table("Groups of tasks, by tag (only a hint)", ["condition", "tag", "the pass rate may be"], rows)
 
 
 def by_check(analysis: Analysis) -> Table:
@@ -77,43 +85,60 @@ def by_check(analysis: Analysis) -> Table:
         header.append(_name(analysis, arm.agent, arm.arm))
         checks.update(arm.checks)
     if len(checks) < 2:
-        return Table("By check", header, [])
+        return Table("Trials passed, check by check", header, [])
     rows = []
     for check in sorted(checks):
         row = [check]
         for arm in analysis.arms:
             passes, trials = arm.checks.get(check, (0, 0))
-            row.append(f"{passes}/{trials}")
+            row.append(f"{passes} of {trials}" if trials else "")
         rows.append(row)
-    return Table("By check", header, rows)
+    return Table("Trials passed, check by check", header, rows)
 
 
 def cost(analysis: Analysis) -> Table:
+    """What each arm used. An amount that no arm has is left empty."""
+    has_cost = any(arm.spend_usd for arm in analysis.arms)
+    has_tokens = any(arm.mean_tokens for arm in analysis.arms)
+    has_time = any((arm.mean_seconds or 0) >= NO_TIME for arm in analysis.arms)
     rows = []
     for arm in analysis.arms:
-        name = _name(analysis, arm.agent, arm.arm)
-        passed = f"{arm.passes}/{arm.counted}"
-        if arm.counted:
-            passed += f" ({arm.passes / arm.counted:.1%})"
-        tokens = _or_else(arm.mean_tokens, "{:,.0f}".format, UNAVAILABLE)
-        seconds = _or_else(arm.mean_seconds, "{:,.1f}".format, UNAVAILABLE)
-        rows.append([name, passed, dollars(arm.spend_usd), words.per_success(arm), tokens, seconds])
-    return Table("Cost", ["arm", "passed", "spend", "per success", "tokens a trial", "seconds a trial"], rows)
+        if not arm.counted and not arm.spend_usd:
+            continue
+        row = [_name(analysis, arm.agent, arm.arm), f"{arm.passes} of {arm.counted}"]
+        row.append(_or_else(arm.spend_usd, dollars, _NOT_KNOWN) if has_cost else "")
+        per_pass = _or_else(arm.cost_per_success, dollars, _NOT_KNOWN if arm.passes else "no pass")
+        row.append(per_pass if has_cost else "")
+        row.append(_or_else(arm.mean_tokens, "{:,.0f}".format, _NOT_KNOWN) if has_tokens else "")
+        row.append(_or_else(arm.mean_seconds, "{:,.1f}".format, _NOT_KNOWN) if has_time else "")
+        rows.append(row)
+    header = ["condition", "passed", "spend", "spend a pass", "tokens a trial", "seconds a trial"]
+    return Table("Cost", header, rows if has_cost or has_tokens or has_time else [])
 
 
 def ratios(analysis: Analysis) -> Table:
+    """The measures that differ between the arms."""
     rows = []
-    for comparison in analysis.comparisons:
+    for comparison in without_empty_ratios(analysis).comparisons:
         name = _name(analysis, comparison.agent, comparison.arm)
         for measure, ratio in comparison.ratios.items():
-            if ratio is None:
+            if ratio is None or (ratio.secondary and abs(ratio.value - 1) < 0.005):
                 continue
-            label = measure if ratio.secondary else f"{measure} (outcome)"
-            these = ratio_span(ratio.these_interval) if ratio.these_interval else ""
-            like = ratio_span(ratio.interval) if ratio.interval else ""
-            rows.append([name, label, ratio.verdict, f"{ratio.value:.2f}x", these, like, gap_words(ratio)])
-    header = ["arm", "measure", "verdict", "ratio", "on these tasks", "on tasks like these", "not known"]
-    return Table(f'Times that of "{analysis.design.control}"', header, rows)
+            elsewhere = change_range(ratio.interval) if ratio.interval and not ratio.withheld else ""
+            rows.append([name, measure, more_or_less(ratio.value), _how_sure(ratio), elsewhere])
+    header = ["condition", "measure", "seen", "how sure", "on other tasks like these"]
+    return Table(f'What a typical trial used, against "{analysis.design.control}"', header, rows)
+
+
+def _how_sure(ratio: Ratio) -> str:
+    gaps = gap_words(ratio)
+    if ratio.withheld:
+        return f"no verdict: {gaps or 'trials are left to run'}"
+    if ratio.these_interval is None:
+        return "too few trials to say"
+    lead = {"inconclusive": "could be chance", "same": "about the same"}.get(ratio.verdict, "very likely")
+    allowing = f", allowing for {gaps}" if gaps else ""
+    return f"{lead}: {change_range(ratio.these_interval)}{allowing}"
 
 
 def side_effects(analysis: Analysis) -> Table:
@@ -121,11 +146,12 @@ def side_effects(analysis: Analysis) -> Table:
     for arm in analysis.arms:
         if arm.regressions is None and arm.adherence is None:
             continue
-        regressions = "not checked" if arm.regressions is None else f"{arm.regressions}/{arm.counted}"
-        adherence = _or_else(arm.adherence, percent, "not checked")
-        checks = [f"{name} {passes}/{trials}" for name, (passes, trials) in arm.adherence_checks.items()]
+        regressions = "" if arm.regressions is None else f"{arm.regressions} of {arm.counted}"
+        checks = [f"{name} {passes} of {trials}" for name, (passes, trials) in arm.adherence_checks.items()]
+        adherence = _or_else(arm.adherence, percent, "")
         rows.append([_name(analysis, arm.agent, arm.arm), regressions, adherence, ", ".join(checks)])
-    return Table("Regressions and adherence", ["arm", "regressions", "adherence", "by check"], rows)
+    header = ["condition", "trials that broke what worked", "instructions followed", "check by check"]
+    return Table("Beside passing the task", header, rows)
 
 
 def funnel(analysis: Analysis) -> Table:
@@ -136,20 +162,26 @@ def funnel(analysis: Analysis) -> Table:
             continue
         at_start = str(counts.at_start)
         if counts.cut:
-            at_start += f" ({counts.cut} cut)"
+            at_start += f" ({counts.cut} only in part)"
         rows.append(
             [
                 _name(analysis, arm.agent, arm.arm),
-                str(counts.trials),
-                str(counts.available),
+                f"{counts.available} of {counts.trials}",
                 at_start,
                 str(counts.delivered - counts.at_start),
-                _or_else(counts.followed, str, "not checked"),
+                _or_else(counts.followed, str, ""),
                 str(counts.passed),
             ]
         )
-    header = ["arm", "trials", "available", "delivered", "opened later", "then followed", "then passed"]
-    return Table("Delivery of the text in which the arms differ", header, rows)
+    header = [
+        "condition",
+        "had the text",
+        "sent at the start",
+        "opened later",
+        "then followed",
+        "then passed",
+    ]
+    return Table("Did the text reach the model? (in trials)", header, rows)
 
 
 def hooks(analysis: Analysis) -> Table:
@@ -159,14 +191,14 @@ def hooks(analysis: Analysis) -> Table:
         for arm in analysis.arms:
             names = "not known" if arm.hooks is None else hook_names(arm.hooks)
             rows.append([_name(analysis, arm.agent, arm.arm), names or "none"])
-    return Table("Hooks", ["arm", "hooks"], rows)
+    return Table("Hooks (commands that run by themselves as the agent works)", ["condition", "hooks"], rows)
 
 
 def endings(analysis: Analysis) -> Table:
     rows = [
         [_name(analysis, arm.agent, arm.arm), words.reason_words(arm)] for arm in analysis.arms if arm.reasons
     ]
-    return Table("Trials that did not simply finish", ["arm", "endings"], rows)
+    return Table("Trials that did not simply finish", ["condition", "what happened"], rows)
 
 
 def deviations(analysis: Analysis) -> Table:
@@ -174,4 +206,4 @@ def deviations(analysis: Analysis) -> Table:
     for deviation in analysis.deviations:
         minute = deviation.at[:16].replace("T", " ")
         rows.append([minute, deviation.kind, deviation.summary, deviation.reason or ""])
-    return Table("Deviations from the plan", ["when (UTC)", "kind", "what", "reason"], rows)
+    return Table("Changes made after the run was planned", ["when (UTC)", "kind", "what", "reason"], rows)

@@ -10,7 +10,8 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from doclift.report.safe_text import printable
-from doclift.report.tables import Table
+from doclift.report.summary import Summary
+from doclift.report.table import Table
 
 _LONGEST_WORD = 12  # longer ones are paths and names, which may be folded
 _GAP = 3
@@ -19,6 +20,14 @@ _GAP = 3
 def line(text: str, style: str = "") -> Text:
     """Text that is shown as it is, in a style."""
     return Text(printable(text), style)
+
+
+def summary_text(summary: Summary, found_style: str = "") -> Iterator[RenderableType]:
+    """The title, and each part under its heading."""
+    yield line(summary.title, "bold underline")
+    for heading, text in summary.parts.items():
+        yield line(f"\n{heading}", "bold")
+        yield line(text, found_style if text is summary.found else "")
 
 
 def draw(table: Table) -> RenderableType:

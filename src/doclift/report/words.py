@@ -1,41 +1,50 @@
 """The sentences of a report, the same in every format."""
 
 from collections import Counter
+from dataclasses import replace
 
 from doclift.analysis.arms import ArmSummary
-from doclift.analysis.comparison import ENOUGH_TASKS, ArmComparison, TaskPair
+from doclift.analysis.comparison import ArmComparison, TaskPair
 from doclift.analysis.design import Analysis
 from doclift.records.endings import ending_of
 from doclift.records.plan import PlannedHook
-from doclift.report.advice import suspect_words, what_next
-from doclift.report.headline import compose_headline, missing_pairs
+from doclift.report.headline import compose_headline, missing_trials, points_range
 from doclift.report.hooks import in_every_arm, shared_hooks_words
-from doclift.report.measures import measure_remarks
-from doclift.report.numbers import confidence, dollars, p_value, percent, points, span
+from doclift.report.measures import more_or_less
+from doclift.report.naming import naming, passes_words, sentence_case
+from doclift.report.numbers import dollars
 from doclift.report.spend import spend_amount, spend_warnings
+from doclift.report.summary import tally
 from doclift.wording import count
 
 FLAGS = {
-    "no-lift": "no lift",
-    "negative-delta": "negative delta",
-    "saturated-all-pass": "saturated (all pass)",
-    "saturated-all-fail": "saturated (all fail)",
-    "flaky": "flaky",
-    "one-repeat": "one repeat",
-    "too-few-tasks": "too few tasks to generalise",
+    "no-lift": "no difference in passes",
+    "negative-delta": "passed less often",
+    "saturated-all-pass": "always passed",
+    "saturated-all-fail": "never passed",
+    "flaky": "result varies",
+    "one-repeat": "some tasks ran only once",
+    "too-few-tasks": "too few tasks to speak for others",
     "stopped-early": "stopped early",
-    "not-delivered": "not delivered",
-    "leak": "leak",
+    "not-delivered": "the text never reached the model",
+    "leak": "removed text reached the model",
     "not-isolated": "not isolated",
-    "exploratory": "exploratory",
+    "exploratory": "not the planned test",
 }
 _OF_SOME_TASKS = {
-    "saturated-all-pass": "saturated tasks (all pass)",
-    "saturated-all-fail": "saturated tasks (all fail)",
-    "flaky": "flaky tasks",
+    "saturated-all-pass": "some tasks always passed",
+    "saturated-all-fail": "some tasks never passed",
+    "flaky": "some results vary from trial to trial",
 }
 NOT_ISOLATED = "Not isolated: agents ran as plain processes, and could read any file, checks included."
-_OUTCOMES = {"pass": "passed", "fail": "failed"}
+OUTCOMES = {
+    "pass": "passed",
+    "fail": "failed",
+    "blocked": "could not be measured",
+    "pending": "not run yet",
+    "unneeded": "not needed",
+    "excluded": "excluded",
+}
 
 
 def flag_words(flags: list[str]) -> str:
@@ -43,11 +52,11 @@ def flag_words(flags: list[str]) -> str:
 
 
 def task_words(pair: TaskPair) -> str:
-    """What was found of one task, and its flags."""
-    found = []
-    if pair.effect:
-        found.append(pair.effect.direction if pair.effect.proved else "suspect")
-    return flag_words(found + pair.flags)
+    """What was found of one task."""
+    if pair.effect is None:
+        return flag_words(pair.flags)
+    found = pair.effect.direction if pair.effect.proved else f"perhaps {pair.effect.direction}"
+    return flag_words([found, *(flag for flag in pair.flags if flag != "negative-delta")])
 
 
 def comparison_flag_words(flags: list[str]) -> str:
@@ -63,75 +72,57 @@ def headline(comparison: ArmComparison, analysis: Analysis) -> str:
 def sentence(comparison: ArmComparison, analysis: Analysis) -> str:
     """The verdict on the pass rate in one sentence."""
     lift = comparison.lift
-    arm = f'"{comparison.arm}"'
-    control = f'"{comparison.control}"'
+    names = naming(comparison, analysis)
+    opening = _opening(comparison, names.subject, analysis.design.margin)
     if lift.bounds:
-        verdict = f"{arm} {lift.verdict} {comparison.agent}"
-        if lift.verdict == "withheld":
-            verdict = f"No verdict on {arm} yet"
-        return (
-            f"{verdict}: {missing_pairs(comparison)}, and however they end the lift over {control} "
-            f"lies within {span(lift.bounds)} points."
-        )
-    if figures := _lift_figures(comparison, analysis):
-        return f"{_opening(comparison, analysis.design.margin)}: {figures}"
-    return f"The data cannot tell whether {arm} helps: no task ran in both it and {control}."
+        missing = missing_trials(comparison, analysis)
+        return f"{opening}: {missing}, and however they end the pass rate is {points_range(lift.bounds)}."
+    if lift.interval is None or comparison.rates is None:
+        return f"{opening}: no task ran under both conditions."
+    passes = passes_words(comparison, names, analysis.design.outcome)
+    return f"{opening}: {passes} (the true pass rate is {points_range(lift.interval)})."
 
 
-def _lift_figures(comparison: ArmComparison, analysis: Analysis) -> str | None:
-    lift = comparison.lift
-    if lift.interval is None or lift.lift is None or lift.p is None or comparison.rates is None:
-        return None
-    passed = "passed"
-    if analysis.design.outcome != "pass":
-        passed = f'passed "{analysis.design.outcome}" in'
-    arm_rate, control_rate = comparison.rates
-    return (
-        f'{comparison.agent} {passed} {percent(arm_rate)} of its trials in "{comparison.arm}" '
-        f'and {percent(control_rate)} in "{comparison.control}", a lift of {points(lift.lift)} points '
-        f"({confidence(comparison.alpha)} interval {span(lift.interval)}, {p_value(lift.p)})."
-    )
-
-
-def _opening(comparison: ArmComparison, margin: float) -> str:
+def _opening(comparison: ArmComparison, subject: str, margin: float) -> str:
     verdict = comparison.verdict
-    arm = f'"{comparison.arm}"'
     if "not-delivered" in comparison.flags:
-        return f"The text was not delivered, so this says nothing of its worth ({verdict})"
+        return "The text never reached the model, so this says nothing of its worth"
+    if verdict == "withheld":
+        return f"No verdict on {subject} yet"
     if verdict == "equivalent":
-        return f'{arm} is equivalent to "{comparison.control}", within {margin * 100:.3g} points'
+        return (
+            f"{sentence_case(subject)} changes the pass rate by at most {margin * 100:.3g} percentage points"
+        )
     if verdict == "inconclusive":
-        return f"The data cannot tell whether {arm} helps"
-    return f"{arm} {verdict}"
+        return f"The data cannot tell whether {subject} helps"
+    return f"{sentence_case(subject)} {verdict}"
+
+
+def counts_words(comparison: ArmComparison, analysis: Analysis) -> str:
+    """How often the agent passed, where the headline does not say so."""
+    if comparison.rates is None or analysis.is_adaptive or "not-delivered" in comparison.flags:
+        return ""
+    if comparison.verdict in ("helps", "harms"):
+        return ""
+    passes = passes_words(comparison, naming(comparison, analysis), analysis.design.outcome)
+    return f"In all, {passes}."
 
 
 def remarks(comparison: ArmComparison, analysis: Analysis) -> list[str]:
-    """The sentences that stand right under a headline."""
+    """The details of a comparison that its summary leaves out."""
     said = []
-    if figures := _lift_figures(comparison, analysis):
-        said.append(f"Passes: {figures}")
-    if bounds := comparison.lift.bounds:
-        said.append(f"However the missing trials end, the lift lies within {span(bounds)} points.")
-    if general := comparison.lift.general_interval:
-        few = ""
-        if "too-few-tasks" in comparison.flags:
-            few = f" (that takes at least {ENOUGH_TASKS} tasks to exclude zero)"
-        said.append(
-            "On other tasks like these, if these were not hand-picked, "
-            f"the lift may be {span(general)} points{few}."
-        )
-    said += measure_remarks(comparison)
-    said += suspect_words(comparison)
     if raw := comparison.raw:
-        figures = "no lift given"
-        if raw.interval and raw.lift is not None:
-            figures = f"{points(raw.lift)} points ({span(raw.interval)})"
-        said.append(f"Before corrections: {raw.verdict}, {figures}.")
-    if stop := comparison.stop:
-        why = "as no verdict was in sight" if stop.futile else "so the point estimate is optimistic"
-        said.append(f"It stopped early, after {count(stop.repeats, 'repeat')}, {why}.")
-    if advice := what_next(comparison, analysis):
-        said.append(advice)
+        before = _opening(
+            replace(comparison, lift=raw), naming(comparison, analysis).subject, analysis.design.margin
+        )
+        size = f" (the pass rate was {points_range(raw.interval)})" if raw.interval else ""
+        said.append(f"Some results were corrected after the run. Before corrections: {before}{size}.")
+    cost = comparison.ratios.get("cost")
+    if cost and cost.billed and abs(cost.billed - cost.value) >= 0.01:
+        said.append(
+            "Cost is compared without the discount that a provider gives for text that it has just seen, "
+            f"which a new task would not get. As billed, the cost was {more_or_less(cost.billed)}."
+        )
     return said
 
 
@@ -140,7 +131,7 @@ def warnings(analysis: Analysis) -> list[str]:
     said = []
     if analysis.design.exploratory:
         advice = "" if analysis.is_adaptive else " Confirm it with a new run."
-        said.append(f"Exploratory: {'; '.join(analysis.design.exploratory)}.{advice}")
+        said.append(f"Only a hint, and no proof: {'; '.join(analysis.design.exploratory)}.{advice}")
     if analysis.plan and not analysis.plan.isolated:
         said.append(NOT_ISOLATED)
     said += spend_warnings(analysis.spend)
@@ -148,7 +139,7 @@ def warnings(analysis: Analysis) -> list[str]:
         names = ", ".join(f'"{task}"' for task in one_sided[:5])
         if len(one_sided) > 5:
             names += ", ..."
-        said.append(f"Left out of a lift, for having trials in only one of its arms: {names}.")
+        said.append(f"Left out of a comparison, for having trials on only one side: {names}.")
     said += _hook_warnings(analysis)
     for arm in analysis.arms:
         said += _arm_warnings(arm)
@@ -180,8 +171,8 @@ def _arm_warnings(arm: ArmSummary) -> list[str]:
     who = f'"{arm.arm}" ({arm.agent})'
     if arm.leaks:
         said.append(
-            f"Leak: text that {who} removed reached the model in {count(arm.leaks, 'trial')}. "
-            "`doclift show` names it."
+            f"Text that {who} removed reached the model in {count(arm.leaks, 'trial')}. "
+            "That can hide a difference. `doclift show` names the text."
         )
     if arm.tampered:
         said.append(
@@ -193,8 +184,10 @@ def _arm_warnings(arm: ArmSummary) -> list[str]:
             f"No MCP tool was called in {arm.never_called_mcp} of {count(arm.counted, 'trial')} of {who}."
         )
     if arm.refused:
-        what = ", ".join(f"{name} ({trials})" for name, trials in Counter(arm.refused).most_common(4))
-        said.append(f"The gateway refused, in so many trials of {who}: {what}.")
+        what = ", ".join(
+            f"{name} ({count(trials, 'trial')})" for name, trials in Counter(arm.refused).most_common(4)
+        )
+        said.append(f"doclift refused some requests under {who}: {what}.")
     if arm.left_out:
         commonest = Counter(arm.left_out).most_common(4)
         what = "; ".join(f"{note} ({count(trials, 'trial')})" for note, trials in commonest)
@@ -207,14 +200,14 @@ def _arm_warnings(arm: ArmSummary) -> list[str]:
 def spend_words(analysis: Analysis) -> str:
     """The run's spend in one sentence."""
     if analysis.spend_usd is None:
-        return "Spend: unavailable, as no cost was reported."
+        return "Spend: not known, as no cost was reported."
     said = f"Spend: {spend_amount(analysis.spend)}"
     if analysis.plan and any(agent.subscription for agent in analysis.plan.agents.values()):
-        said += " API-equivalent"
+        said += " at list prices, which a subscription does not bill"
     if analysis.judges_usd:
-        said += f", of which {dollars(analysis.judges_usd)} on judges"
+        said += f", of which {dollars(analysis.judges_usd)} on models that judged the work"
     if unpriced := sum(arm.unpriced for arm in analysis.arms):
-        said += f", not counting {count(unpriced, 'trial')} whose cost is unavailable"
+        said += f", not counting {count(unpriced, 'trial')} whose cost is not known"
     return f"{said}."
 
 
@@ -225,19 +218,17 @@ def per_success(arm: ArmSummary) -> str:
 def accounting(analysis: Analysis) -> str:
     """Say how each planned trial ended."""
     outcomes = Counter[str](result.outcome for result in analysis.results)
-    parts = []
-    for outcome in ("pass", "fail", "blocked", "pending", "unneeded", "excluded"):
-        if outcomes[outcome]:
-            parts.append(f"{outcomes[outcome]:,} {_OUTCOMES.get(outcome, outcome)}")
     noun = "trial" if analysis.is_adaptive or analysis.searched else "planned trial"
-    said = f"{count(len(analysis.results), noun)}: {', '.join(parts)}."
-    if analysis.run:
-        attempts = sum(arm.attempts for arm in analysis.arms)
-        said += f" {count(attempts, 'attempt')} in all."
+    if not analysis.results:
+        return "No trial has run."
+    said = f"{count(len(analysis.results), noun)}: {tally(outcomes, OUTCOMES)}."
+    if again := sum(max(0, result.attempts - 1) for result in analysis.results):
+        said += f" A trial had to start again {count(again, 'time')}."
     return said
 
 
 def reason_words(arm: ArmSummary) -> str:
     return "; ".join(
-        f"{number} x {ending_of(reason).words}" for reason, number in sorted(arm.reasons.items())
+        f"{ending_of(reason).words} ({count(number, 'trial')})"
+        for reason, number in sorted(arm.reasons.items())
     )

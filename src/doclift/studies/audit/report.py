@@ -1,4 +1,4 @@
-"""An audit as text, JSON, a page and GitHub annotations."""
+"""An audit as text, Markdown, JSON, a page and GitHub annotations."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,12 +13,23 @@ from doclift.records.run import Run
 from doclift.report.base import blocked_words
 from doclift.report.findings import annotation
 from doclift.report.html.page import render
+from doclift.report.markdown import outline_markdown
 from doclift.report.spend import spend_json, spend_sentences
-from doclift.report.terminal import line
+from doclift.report.summary import FINISH_THE_RUN, Summary, paragraph, tally
+from doclift.report.table import Table
+from doclift.report.terminal import line, summary_text
 from doclift.studies.audit.result import Audit, Contradiction, PageAudit, PageVerdict, read_audit
-from doclift.wording import count
+from doclift.wording import count, some
 
 _STYLES = {"mismatch": "bold red", "match": "green"}
+_NO_PAGE = "The changes concern no page."
+VERDICT_WORDS = {
+    "mismatch": "contradicted by the code",
+    "inconclusive": "left in doubt",
+    "match": "with no contradiction found",
+    "blocked": "without a usable reply",
+    "pending": "not read yet",
+}
 
 
 def audit_json(audit: Audit) -> dict[str, Any]:
@@ -32,14 +43,61 @@ def audit_json(audit: Audit) -> dict[str, Any]:
     }
 
 
+def _summary(audit: Audit) -> Summary:
+    title = "Do the docs agree with the code?"
+    if not audit.pages:
+        sure = "No model was asked. A change can still make a page wrong that does not name its files."
+        return Summary(title, "No page of the docs.", _NO_PAGE, sure, "Nothing.")
+    tested = (
+        f"A model ({audit.agent}) was asked to hold {count(len(audit.pages), 'page')} of the docs "
+        f"against the code, at commit {audit.commit[:12]}."
+    )
+    sure = "This is a model's opinion, and it can miss a contradiction."
+    if audit.with_verdict("mismatch"):
+        sure += " doclift checked that each quote stands in its file, but not that the model read it rightly."
+    return Summary(title, tested, _found(audit), sure, _advice(audit))
+
+
+def _found(audit: Audit) -> str:
+    verdicts = Counter[str](page.verdict for page in audit.pages)
+    return f"{count(len(audit.pages), 'page')}: {tally(verdicts, VERDICT_WORDS)}."
+
+
+def _advice(audit: Audit) -> str:
+    sentences = []
+    if wrong := [page.path for page in audit.with_verdict("mismatch")]:
+        sentences.append(f"Read the quotes for {some(wrong, 3)}, and correct the page or the code.")
+    if doubtful := [page.path for page in audit.with_verdict("inconclusive")]:
+        sentences.append(f"Check {some(doubtful, 3)} yourself.")
+    if any(page.is_open for page in audit.pages):
+        sentences.append(FINISH_THE_RUN)
+    return paragraph(*sentences) or "Nothing: no page was found to need a change."
+
+
 def audit_text(audit: Audit) -> Iterator[RenderableType]:
+    yield from summary_text(_summary(audit))
     for verdict in get_args(PageVerdict):
         for page in audit.with_verdict(verdict):
-            note = " (cached)" if page.cached else ""
-            yield line(f"{page.path}: {verdict}{note}", _STYLES.get(verdict, "yellow"))
-            if details := list(_details(page)):
-                yield "\n".join(details) + "\n"
-    yield line(audit_summary(audit), "bold")
+            note = " (from an earlier run)" if page.cached else ""
+            said = VERDICT_WORDS[verdict].removeprefix("with ")
+            yield line(f"\n{page.path}: {said}{note}", _STYLES.get(verdict, "yellow"))
+            yield from _details(page)
+    if cost := _cost_words(audit):
+        yield f"\n{cost}"
+
+
+def _tables(audit: Audit) -> list[Table]:
+    wrong = []
+    others = []
+    for page in audit.pages:
+        for found in page.contradictions:
+            wrong.append([found.explanation, _cited(found.page), _cited(found.code)])
+        if not page.contradictions:
+            others.append([page.path, VERDICT_WORDS[page.verdict], " ".join(_details(page))])
+    return [
+        Table("Contradictions", ["what is wrong", "the page says", "the code says"], wrong),
+        Table("Other pages" if wrong else "Pages", ["page", "result", "why"], others),
+    ]
 
 
 def _details(page: PageAudit) -> Iterator[str]:
@@ -64,17 +122,18 @@ def _cited(quote: Quote) -> str:
 
 
 def audit_summary(audit: Audit) -> str:
-    if not audit.pages:
-        return "The changes concern no page."
-    verdicts = Counter(page.verdict for page in audit.pages)
-    counts = [f"{verdicts[verdict]} {verdict}" for verdict in get_args(PageVerdict) if verdicts[verdict]]
-    sentences = [f"{count(len(audit.pages), 'page')}: {', '.join(counts)}."]
+    """The counts and the cost, in one line."""
+    return paragraph(_found(audit), _cost_words(audit)) if audit.pages else _NO_PAGE
+
+
+def _cost_words(audit: Audit) -> str:
+    sentences = []
     cached = sum(page.cached for page in audit.pages)
     if cached:
-        sentences.append(f"{cached} from the cache.")
+        sentences.append(f"{count(cached, 'result')} came from an earlier run, for free.")
     if cached < len(audit.pages):
         sentences.append(spend_sentences(audit.spend))
-    return " ".join(sentences)
+    return paragraph(*sentences)
 
 
 def audit_github(audit: Audit) -> str:
@@ -100,6 +159,12 @@ class AuditReport:
     @property
     def blocked_words(self) -> str | None:
         return blocked_words(len(self.audit.with_verdict("blocked")), "page")
+
+    def summary(self) -> Summary:
+        return _summary(self.audit)
+
+    def markdown(self) -> str:
+        return outline_markdown(self.summary(), [*_tables(self.audit), _cost_words(self.audit)])
 
     def text(self) -> Iterator[RenderableType]:
         return audit_text(self.audit)

@@ -11,15 +11,16 @@ from doclift.analysis.conditions import Condition, Ruling, rule_on
 from doclift.analysis.design import Analysis
 from doclift.analysis.since import Since
 from doclift.records.run import Run
+from doclift.report.comparison_summary import comparison_summary
 from doclift.report.data import json_report
 from doclift.report.html.comparison import comparison_page
 from doclift.report.junit import gate_json, gate_table, junit_report
-from doclift.report.markdown import markdown_report
 from doclift.report.scorecard import scorecard_report
 from doclift.report.since import since_json, since_tables
+from doclift.report.summary import Summary
 from doclift.report.table import Table
 from doclift.report.terminal import draw
-from doclift.report.text import text_report
+from doclift.report.text import markdown_report, text_report
 from doclift.wording import count
 
 
@@ -50,8 +51,11 @@ class ComparisonReport:
         gate = [gate_table(self.rulings)] if self.rulings else []
         return gate + (since_tables(self.since) if self.since else [])
 
+    def summary(self) -> Summary:
+        return comparison_summary(self.analysis, self.rulings)
+
     def text(self) -> Iterator[RenderableType]:
-        yield from text_report(self.analysis)
+        yield from text_report(self.analysis, self.rulings)
         yield from map(draw, self._asked_for)
 
     def json(self) -> dict[str, Any]:
@@ -62,9 +66,7 @@ class ComparisonReport:
         return comparison_page(self.analysis, self.name, self._asked_for)
 
     def markdown(self) -> str:
-        statuses = {ruling.status for ruling in self.rulings}
-        gate = next((status for status in ("failed", "undecided", "passed") if status in statuses), None)
-        return markdown_report(self.analysis, self._asked_for, gate)
+        return markdown_report(self.analysis, self._asked_for, self.rulings)
 
     def csv(self) -> str:
         return scorecard_report(self.analysis)

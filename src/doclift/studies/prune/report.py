@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from rich.console import RenderableType
-
 from doclift.records.run import Run
+from doclift.report.outline import OutlineReport
+from doclift.report.summary import Summary
+from doclift.report.table import Table
 from doclift.studies.prune.outcome import Pruning, read_pruning
 from doclift.studies.prune.page import prune_page
-from doclift.studies.prune.words import prune_json, prune_text
+from doclift.studies.prune.summary_words import prune_summary
+from doclift.studies.prune.words import prune_details, prune_json
 from doclift.wording import count
 
 
 @dataclass(frozen=True)
-class PruneReport:
+class PruneReport(OutlineReport):
     pruning: Pruning
 
     @property
@@ -31,8 +33,11 @@ class PruneReport:
             "a search needs a new run."
         )
 
-    def text(self) -> Iterator[RenderableType]:
-        return prune_text(self.pruning)
+    def summary(self) -> Summary:
+        return prune_summary(self.pruning)
+
+    def details(self) -> Iterator[str | Table]:
+        return prune_details(self.pruning)
 
     def json(self) -> dict[str, Any]:
         return prune_json(self.pruning)

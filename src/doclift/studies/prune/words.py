@@ -2,21 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import product
 from typing import Any
 
 from rich.console import RenderableType
 
+from doclift.analysis.treatment import Treatment
 from doclift.records.plan import FORMAT
 from doclift.report import words
 from doclift.report.data import json_report, trial_json
-from doclift.report.numbers import dollars, points, span
+from doclift.report.headline import points_range
+from doclift.report.numbers import dollars
 from doclift.report.spend import spend_json, spend_sentences
-from doclift.report.tables import Table
-from doclift.report.terminal import draw, line
+from doclift.report.summary import tally
+from doclift.report.table import Table
+from doclift.report.terminal import line
 from doclift.runner.search import SEARCH
 from doclift.studies.prune.outcome import HELD_OUT, PATCH_NAME, Pruning
+from doclift.studies.prune.steps import PROPOSED
 from doclift.studies.prune.subject import PrunedFile, PrunePlanOptions
 from doclift.studies.prune.verdicts import NOTHING_FOUND, NOTHING_RELEVANT, RuleVerdict, RuleVerdictName
 from doclift.wording import count
@@ -32,42 +36,51 @@ MEANINGS: dict[RuleVerdictName, str] = {
     "not-detected": "no strong effect on the tasks that it is relevant to, which is no reason to delete it",
     "untested": "nothing that ran could show its effect, which is no reason to delete it",
 }
+COUNTED_AS: dict[str, str] = {
+    "harmful": "shown to harm",
+    "keep": "to keep",
+    "substitute": "that can stand in for another",
+    "followed-anyway": "followed without being told",
+    "ignored": "mostly ignored",
+    "undelivered": "never sent to the agent",
+    "not-detected": "with no strong effect",
+    "untested": "not tested",
+}
+_PATCH_STATUS = {
+    "confirmed": "Fresh trials confirmed that it helps.",
+    "unconfirmed": "Fresh trials have not confirmed that it helps.",
+    "refuted": "Fresh trials showed that it does harm.",
+}
 
 
 def prune_headline(pruning: Pruning, agent: str) -> str:
-    verdicts = Counter(verdict.verdict for verdict in pruning.verdicts if verdict.agent == agent)
-    counts = ", ".join(f"{verdicts[name]} {name}" for name in MEANINGS if verdicts[name])
+    verdicts = Counter[str](verdict.verdict for verdict in pruning.verdicts if verdict.agent == agent)
     rules = count(len(pruning.subject.rules), pruning.run.plan.options_as(PrunePlanOptions).by)
-    if pruning.trials_left:
-        rules += " so far"
-    return f"{pruning.subject.file} with {agent}, {rules}: {counts}."
+    opening = "So far, of" if pruning.trials_left else "Of"
+    who = f", for {agent}" if len(pruning.findings) > 1 else ""
+    return f"{opening} {rules} in {pruning.subject.file}{who}: {tally(verdicts, COUNTED_AS)}."
 
 
 def patch_words(pruning: Pruning) -> list[str]:
-    if not pruning.removed:
+    """What the patch removes, and how it did in fresh trials."""
+    if not pruning.patch_status:
         return ["No rule has been shown to harm, so there is no patch."]
-    advice = (
-        "Do not apply it" if pruning.patch_status == "refuted" else "To apply it, from the repository's root"
-    )
-    path = (pruning.run.path / PATCH_NAME).absolute()
-    said = [
-        f"The patch removes {', '.join(pruning.removed)}, and is {pruning.patch_status}. {advice}: "
-        f"git apply {path}"
-    ]
-    for comparison in pruning.final.comparisons if pruning.final else ():
-        assert pruning.final
+    said = [f"The patch removes {', '.join(pruning.removed)}. {_PATCH_STATUS[pruning.patch_status]}"]
+    if pruning.final is None:
+        return said
+    treatments = {PROPOSED: Treatment("added", "the patch")}
+    final = replace(pruning.final, design=replace(pruning.final.design, treatments=treatments))
+    for comparison in final.comparisons:
         if pruning.subject.focused:
             said += _last_step_words(pruning, comparison.agent)
         is_told = comparison.verdict in ("inconclusive", "equivalent") or (
             comparison.verdict == "helps" and pruning.last_step.shown(pruning.passes, helped=True)
         )
         if not (pruning.subject.focused and is_told):
-            said.append(words.sentence(comparison, pruning.final))
-        if (held := comparison.by_tag.get(HELD_OUT)) and held.interval and held.lift is not None:
-            said.append(
-                f"On the held-out tasks alone: {held.verdict}, "
-                f"{points(held.lift)} points ({span(held.interval)})."
-            )
+            said.append(words.sentence(comparison, final))
+        if (held := comparison.by_tag.get(HELD_OUT)) and held.interval:
+            change = points_range(held.interval)
+            said.append(f"On the tasks that were kept out of the search, the pass rate is {change}.")
     return said
 
 
@@ -92,8 +105,7 @@ def _last_step_words(pruning: Pruning, agent: str) -> list[str]:
     lift = step.lift_elsewhere(agent, passes)
     if lift.interval and lift.lift is not None:
         others = count(len(step.elsewhere(agent)), "other task")
-        change = f"{points(lift.lift)} points ({span(lift.interval)})"
-        said.append(f"On {others}{who} it changed the pass rate by {change}.")
+        said.append(f"On {others}{who}, the pass rate with it is {points_range(lift.interval)}.")
     return said
 
 
@@ -115,17 +127,19 @@ def prune_notes(pruning: Pruning) -> list[str]:
                 f"{', '.join(failing)}. Such a task may be too hard, or one rule may hide another's help."
             )
         if found.unresolved:
-            notes.append(f"Given up for {agent}, as too noisy or blocked: {', '.join(found.unresolved)}.")
+            notes.append(
+                f"Given up for {agent}, as results were mixed or missing: {', '.join(found.unresolved)}."
+            )
     if not pruning.run.plan.isolated:
         notes.append(words.NOT_ISOLATED)
-    return notes + [f"Deviation: {deviation.summary}." for deviation in pruning.run.deviations()]
+    return notes + [f"Changed after the plan: {deviation.summary}." for deviation in pruning.run.deviations()]
 
 
 def cost_words(pruning: Pruning) -> str:
     last = pruning.attempts - pruning.search_attempts
-    attempts = count(pruning.attempts, "attempt")
+    attempts = count(pruning.attempts, "attempt") + " at a task"
     if last:
-        attempts += f", {last:,} of them in the last step"
+        attempts += f", {last:,} of them to test the patch"
     spent = f"{attempts}. {spend_sentences(pruning.spend)}"
     if not pruning.trials_left:
         return spent
@@ -147,16 +161,14 @@ def details(verdict: RuleVerdict) -> list[str]:
     )
 
 
-def prune_text(pruning: Pruning) -> Iterator[RenderableType]:
+def prune_details(pruning: Pruning) -> Iterator[str | Table]:
+    """A table for each verdict, and the cost."""
     agents = list(pruning.findings)
-    yield from (line(prune_headline(pruning, agent), "bold") for agent in agents)
-    yield from patch_words(pruning)
-    yield from (line(note, "yellow") for note in prune_notes(pruning))
     for agent, (name, meaning) in product(agents, MEANINGS.items()):
-        if chosen := [v for v in pruning.verdicts if (v.agent, v.verdict) == (agent, name)]:
-            title = f"{name} ({agent}): {meaning}" if len(agents) > 1 else f"{name}: {meaning}"
-            yield draw(Table(title, ["rule", "tokens", "text", "evidence"], list(map(_row, chosen))))
-    yield f"\n{cost_words(pruning)}"
+        chosen = [one for one in pruning.verdicts if (one.agent, one.verdict) == (agent, name)]
+        title = f"{name} ({agent}): {meaning}" if len(agents) > 1 else f"{name}: {meaning}"
+        yield Table(title, ["rule", "tokens", "text", "evidence"], list(map(_row, chosen)))
+    yield cost_words(pruning)
 
 
 def _row(verdict: RuleVerdict) -> list[str]:

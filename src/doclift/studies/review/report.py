@@ -6,22 +6,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from rich.console import RenderableType
-
 from doclift.files import write_atomically
 from doclift.records.plan import FORMAT
 from doclift.records.run import Run
 from doclift.records.spend import read_spend
 from doclift.report.data import comparison_json
 from doclift.report.html.file import stretches
-from doclift.report.markdown import comment
-from doclift.report.outline import outline_text
-from doclift.report.safe_text import markdown_text
+from doclift.report.markdown import comment, summary_blocks
+from doclift.report.outline import OutlineReport
+from doclift.report.safe_text import markdown_sentences
 from doclift.report.spend import spend_json
+from doclift.report.summary import Summary
 from doclift.report.table import Table
 from doclift.stats.review.steps import PROPOSED, WITH
 from doclift.studies.review import words
 from doclift.studies.review.result import COMMENT_NAME, PATCH_NAME, analyse, read_result, store_result
+from doclift.studies.review.summary_words import review_summary
 from doclift.studies.review.words import Review
 from doclift.wording import count
 
@@ -33,7 +33,7 @@ _UNKNOWN_SHOWN = 10  # in the terminal
 
 
 @dataclass(frozen=True)
-class ReviewReport:
+class ReviewReport(OutlineReport):
     review: Review
     blocked_words = None  # a review goes on without a trial that is blocked
 
@@ -41,30 +41,21 @@ class ReviewReport:
     def is_complete(self) -> bool:
         return self.review.result.is_final
 
-    def text(self) -> Iterator[RenderableType]:
-        return outline_text(self._outline())
+    def summary(self) -> Summary:
+        return review_summary(self.review)
 
-    def _outline(self) -> Iterator[str | Table]:
+    def details(self) -> Iterator[str | Table]:
         review = self.review
-        yield words.headline(review)
-        yield from words.patch_words(review)
-        yield from words.effect_words(review)
-        yield from review.result.notes
-        unknown = words.action_table(review, "Not settled", ["unknown"])
+        yield words.action_table(review, "To do", _TO_DO)
+        yield words.action_table(review, "To keep", ["keep"])
+        unknown = words.action_table(review, "Too little evidence", ["unknown"])
         if len(unknown.rows) > _UNKNOWN_SHOWN:
-            title = f"Not settled: some of {review.counts.get('unknown', 0)}; the page has them all"
+            title = f"{unknown.title}: some of {review.counts.get('unknown', 0)}; the page has them all"
             unknown = Table(title, unknown.header, unknown.rows[:_UNKNOWN_SHOWN])
-        tables = [
-            words.action_table(review, "To do", _TO_DO),
-            words.action_table(review, "To keep", ["keep"]),
-            unknown,
-            *words.other_tables(review),
-        ]
-        yield from (table for table in tables if table.rows)
-        yield words.spend_words(review)
+        yield unknown
+        yield from words.other_tables(review)
         yield from words.remarks(review)
-        if review.result.patch:
-            yield words.apply_words(review)
+        yield words.spend_words(review)
 
     def json(self) -> dict[str, Any]:
         review = self.review
@@ -107,25 +98,14 @@ class ReviewReport:
 
     def markdown(self) -> str:
         review = self.review
-        opening = ["### doclift review", f"**{markdown_text(words.headline(review))}**"]
-        sentences = [*words.patch_words(review), *words.effect_words(review), *review.result.notes]
-        sentences.append(words.spend_words(review))
-        opening.append("\n".join(f"- {markdown_text(sentence)}" for sentence in sentences))
-        bases = [f"_{basis}_: {meaning}" for basis, meaning in words.BASES.items() if self._uses(basis)]
-        if bases:
-            opening.append(f"Kinds of evidence. {'; '.join(bases)}.")
+        blocks = list(summary_blocks(self.summary()))
+        blocks += map(markdown_sentences, [*words.remarks(review), words.spend_words(review)])
         to_do = words.action_table(review, "To do", _TO_DO, with_quotes=True)
         folded = []
-        for action, title in (("keep", "to keep"), ("unknown", "not settled")):
-            if number := review.counts.get(action):
-                table = words.action_table(
-                    review, f"{count(number, 'rule')} {title}", [action], with_quotes=True
-                )
-                folded.append(table)
-        return comment(opening, [to_do] if to_do.rows else [], [*folded, *words.other_tables(review)])
-
-    def _uses(self, basis: str) -> bool:
-        return any(row.basis == basis for row in self.review.result.rules)
+        for action, title in (("keep", "to keep"), ("unknown", "with too little evidence")):
+            rules = count(review.counts.get(action, 0), "rule")
+            folded.append(words.action_table(review, f"{rules} {title}", [action], with_quotes=True))
+        return comment([*blocks, to_do], [*folded, *words.other_tables(review)])
 
 
 def read_report(run: Run) -> ReviewReport:
@@ -133,8 +113,8 @@ def read_report(run: Run) -> ReviewReport:
     analyses = [
         analyse(run, arm, result.compared[arm]) for arm in (WITH, PROPOSED) if result.compared.get(arm)
     ]
-    spend = read_spend(run, (history.spent for history in run.histories("trials")))
-    return ReviewReport(Review(run, result, analyses, spend))
+    usages = [history.spent for history in run.histories("trials")]
+    return ReviewReport(Review(run, result, analyses, read_spend(run, usages), len(usages)))
 
 
 def leave_files(run: Run, state: "ReviewState") -> None:

@@ -8,25 +8,24 @@ from doclift.analysis.comparison import ArmComparison
 from doclift.analysis.design import Analysis
 from doclift.records.run import Run
 from doclift.records.spend import Spend
-from doclift.report import words as comparison_words
-from doclift.report.headline import labels, points_range
-from doclift.report.measures import change_words, doubt_words
+from doclift.report.headline import points_range
+from doclift.report.measures import change_words, changed_measures, seen_words, without_empty_ratios
 from doclift.report.numbers import dollars
 from doclift.report.spend import spend_sentences
+from doclift.report.summary import paragraph
 from doclift.report.table import Table
-from doclift.spec.proved import PROVED
 from doclift.stats.review.steps import PROPOSED, WITH, WITHOUT
-from doclift.studies.review.result import PATCH_NAME, ReviewedRule, ReviewOptions, ReviewResult
+from doclift.studies.review.result import ReviewedRule, ReviewOptions, ReviewResult
 from doclift.wording import count, one_line, some
 
 ACTIONS = {
-    "fix": "It is stale, or the agent is never sent it.",
+    "fix": "It is out of date, or the agent is never sent it.",
     "cut": "The agent does it anyway, or it harms, is repeated or says nothing.",
     "rewrite": "It was ignored, and a new wording was followed.",
     "move": "It is needed in one folder only.",
     "enforce": "It is ignored, so it needs a hook or a linter.",
-    "keep": "It is broken less often with the instructions, or it is pinned or a safety rule.",
-    "unknown": "The evidence is short. That is no reason to delete it.",
+    "keep": "It is broken less often with the instructions, or it is marked to stay, or it is about safety.",
+    "unknown": "There is too little evidence. That is no reason to delete it.",
 }
 BASES = {
     "measured": "from trials with the instructions and without",
@@ -34,6 +33,21 @@ BASES = {
     "static": "from reading the repository",
     "judged": "an opinion in rules.toml",
 }
+SHORT_BASES = {
+    "measured": "from trials",
+    "observed": "from logs",
+    "static": "from the files",
+    "judged": "an opinion",
+}
+_TO_DO = {
+    "fix": "to fix",
+    "cut": "to cut",
+    "rewrite": "to reword",
+    "move": "to move to the folder that needs it",
+    "enforce": "to enforce with a hook or a linter",
+    "keep": "to keep",
+}
+_SKILL_FINDINGS = {"never-listed": "never offered", "never-used": "never used", "tested": "tested"}
 SOURCES = {  # of a quote, by its arm
     None: "in your logs",
     WITH: "with the instructions",
@@ -53,6 +67,7 @@ class Review:
     result: ReviewResult
     analyses: list[Analysis]  # today's files against none, then the edited ones against today's
     spend: Spend
+    trials: int = 0  # that have begun
 
     @property
     def options(self) -> ReviewOptions:
@@ -84,27 +99,27 @@ def headline(review: Review) -> str:
         return "The review has not begun."
     parts = []
     for action, number in review.counts.items():
-        if action == "cut" and (lean := _cut_only_if_lean(review)):
-            parts.append(f"cut {number} ({len(lean)} only with --lean)")
+        if action == "cut" and (lean := cut_only_if_lean(review)):
+            parts.append(f"{number} to cut ({len(lean)} only with --lean)")
         elif action != "unknown":
-            parts.append(f"{action} {number}")
+            parts.append(f"{number} {_TO_DO[action]}")
     whole = count(len(review.rules), "rule")
     opening = f"Of {whole}" if review.result.is_final else f"So far, of {whole}"
     unknown = review.counts.get("unknown", 0)
     if not parts:
-        return f"{opening}, none is settled yet."
-    rest = f" For {unknown} the evidence is short." if unknown else ""
+        return f"{opening}, none has enough evidence yet."
+    rest = f" For {unknown} there is too little evidence." if unknown else ""
     return f"{opening}: {', '.join(parts)}.{rest}"
 
 
-def _cut_only_if_lean(review: Review) -> list[ReviewedRule]:
+def cut_only_if_lean(review: Review) -> list[ReviewedRule]:
     if review.options.lean:
         return []
     return [row for row in review.rules if row.basis == "judged" and row.action == "cut"]
 
 
 def patch_words(review: Review) -> Iterator[str]:
-    """What the patch does and saves, and how far it was tested."""
+    """What the patch does and saves."""
     result = review.result
     if not result.is_final:
         return
@@ -113,7 +128,11 @@ def patch_words(review: Review) -> Iterator[str]:
         return
     edited = sum(row.in_patch for row in review.rules)
     saving = result.saving
-    words = f"The patch changes {count(edited, 'rule')}" if edited else "The patch fixes what lint found"
+    words = (
+        f"The patch changes {count(edited, 'rule')}"
+        if edited
+        else "The patch corrects faults outside the rules"
+    )
     if saving.tokens > 0:
         words += (
             f", and takes about {saving.tokens:,} of {count(saving.of_tokens, 'token')} out of every request"
@@ -121,25 +140,35 @@ def patch_words(review: Review) -> Iterator[str]:
         if saving.usd_per_month:
             words += f": about {dollars(saving.usd_per_month)} a month, at the pace of your logs"
     yield f"{words}."
-    if not result.is_patch_tested:
-        yield "No trial has tested the patch as a whole."
 
 
 def effect_words(review: Review) -> Iterator[str]:
     """What whole tasks showed of success, cost and time."""
     for analysis in review.analyses:
-        for comparison in analysis.comparisons:
-            sentences = [_passes(comparison)]
-            if labels(comparison) != ["inconclusive"]:
-                sentences.append(comparison_words.headline(comparison, analysis))
-            elif interval := comparison.lift.interval or comparison.lift.bounds:
-                sentences.append(f"The pass rate may be {points_range(interval)}.")
-            cost = comparison.ratios["cost"]
-            if cost and cost.verdict == "same" and labels(comparison) == ["inconclusive"]:
-                sentences.append(f"It {change_words('cost', cost)}.")
-            elif cost and cost.verdict == "inconclusive":
-                sentences.append(f"As for the cost, {doubt_words(cost)}.")
-            yield " ".join(sentences)
+        for comparison in without_empty_ratios(analysis).comparisons:
+            here, _ = _SIDES[comparison.arm]
+            sentences = [_passes(comparison), _gap(comparison)]
+            for direction, tasks in (
+                ("Helped", comparison.helped_tasks),
+                ("Harmed", comparison.harmed_tasks),
+            ):
+                if tasks:
+                    sentences.append(f"{direction}: {some(tasks, 3)}.")
+            ratios = changed_measures(comparison)
+            if (cost := comparison.ratios["cost"]) and cost.verdict == "same":
+                ratios["cost"] = cost
+            if changes := [change_words(name, ratio) for name, ratio in ratios.items()]:
+                sentences.append(f"{here.capitalize()} it {' and '.join(changes)}.")
+            yield paragraph(*sentences, *seen_words(comparison))
+
+
+def _gap(comparison: ArmComparison) -> str:
+    interval = comparison.lift.interval or comparison.lift.bounds
+    if interval is None:
+        return ""
+    if comparison.verdict in ("helps", "harms"):
+        return f"The true pass rate is very likely {points_range(interval)}."
+    return f"A real difference is not shown: the true pass rate may be {points_range(interval)}."
 
 
 def _passes(comparison: ArmComparison) -> str:
@@ -149,39 +178,22 @@ def _passes(comparison: ArmComparison) -> str:
             f"{sum(cell.passes for cell in cells)} of {sum(cell.passes + cell.fails for cell in cells)}"
         )
     here, there = _SIDES[comparison.arm]
-    return f"On whole tasks, {comparison.agent} passed {scores[0]} trials {here}, and {scores[1]} {there}."
+    return f"On full tasks, {comparison.agent} passed {scores[0]} trials {here}, and {scores[1]} {there}."
 
 
 def remarks(review: Review) -> Iterator[str]:
-    result = review.result
     if freed := [row.place for row in review.rules if row.no_longer_needed]:
         yield f"The earlier model needed these rules, and this one no longer does: {some(freed, 20)}."
-    if judged := _cut_only_if_lean(review):
+    if judged := cut_only_if_lean(review):
         tokens = count(sum(row.tokens for row in judged), "token")
         yield (
-            f"--lean would also cut {count(len(judged), 'rule')} "
-            f"({tokens}) that rules.toml calls fact or filler."
+            f"--lean would also cut {count(len(judged), 'rule')} ({tokens}) that, "
+            "in the opinion of rules.toml, only state a fact or say nothing."
         )
-    if review.options.free:
-        logs = count(result.conversations, "conversation") if result.conversations else "no conversation"
-        yield f"This review ran no trial, and found {logs} in your agents' logs."
-        if any(row.name is None for row in review.rules):
-            yield (
-                "`doclift rules --write` has a model write checks, "
-                "with which the logs show the rules that are broken."
-            )
-        if "unknown" in review.counts:
-            yield "`doclift review --budget 50` runs trials, which show the rules that are needed."
-    elif result.is_final:
-        yield f"Commit {PROVED} and rules.toml: `doclift lint` then guards the rules to keep."
 
 
 def spend_words(review: Review) -> str:
     return "Nothing was spent." if review.options.free else spend_sentences(review.spend)
-
-
-def apply_words(review: Review) -> str:
-    return f"To apply it: `git apply {review.run.path / PATCH_NAME}`, at the repository's root."
 
 
 def action_table(review: Review, title: str, actions: Sequence[str], *, with_quotes: bool = False) -> Table:
@@ -196,8 +208,8 @@ def action_table(review: Review, title: str, actions: Sequence[str], *, with_quo
         if row.new_text:
             why += f" New wording: {row.new_text}"
         if with_quotes and (quote := next((one for one in row.quotes if one.arm), None)):
-            why += f' A breach: "{quote.text}"'
-        action = f"{row.action} ({row.basis})" if row.basis else row.action
+            why += f' Broken like this: "{quote.text}"'
+        action = f"{row.action} ({SHORT_BASES[row.basis]})" if row.basis else row.action
         agent = row.agent or "" if review.has_several_agents else ""
         alike[row.place if row.basis == "measured" else row.file, agent, action, why].append(row)
     rows = []
@@ -218,7 +230,10 @@ def _rank(row: ReviewedRule) -> tuple[bool, int, bool]:
 def other_tables(review: Review) -> Iterator[Table]:
     result = review.result
     if result.skills:
-        rows = [[skill.name, f"{skill.finding} ({skill.basis})", skill.evidence] for skill in result.skills]
+        rows = []
+        for skill in result.skills:
+            finding = f"{_SKILL_FINDINGS[skill.finding]} ({SHORT_BASES[skill.basis]})"
+            rows.append([skill.name, finding, skill.evidence])
         yield Table("Skills", ["skill", "finding", "why"], rows)
     if result.lint:
-        yield Table("What lint finds outside the rules", ["finding"], [[finding] for finding in result.lint])
+        yield Table("Faults outside the rules", ["finding"], [[finding] for finding in result.lint])

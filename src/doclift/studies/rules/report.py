@@ -1,11 +1,9 @@
-"""What `rules --write` wrote, as text, JSON and a page."""
+"""What `rules --write` wrote, as text, Markdown, JSON and a page."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
-
-from rich.console import RenderableType
 
 from doclift.authoring.rules.writer import WrittenRule
 from doclift.records.model import Record
@@ -14,8 +12,9 @@ from doclift.records.run import Run
 from doclift.records.spend import Spend, read_spend
 from doclift.records.study_results import last_result
 from doclift.report.base import blocked_words
-from doclift.report.outline import outline_page, outline_text
+from doclift.report.outline import OutlineReport, outline_page
 from doclift.report.spend import spend_json, spend_sentences
+from doclift.report.summary import FINISH_THE_RUN, Summary, paragraph
 from doclift.report.table import Table
 from doclift.studies.rules.listing import RuleRow, orphan_words, rules_outline, summary
 from doclift.wording import count
@@ -45,7 +44,7 @@ def read_result(run: Run) -> RulesResult:
 
 
 @dataclass(frozen=True)
-class RulesReport:
+class RulesReport(OutlineReport):
     run: Run
     result: RulesResult
     spend: Spend
@@ -62,34 +61,52 @@ class RulesReport:
     def blocked_words(self) -> str | None:
         return blocked_words(self._outcomes["blocked"], "rule")
 
-    def text(self) -> Iterator[RenderableType]:
-        return outline_text(self._outline())
-
     def json(self) -> dict[str, Any]:
         found = self.result.model_dump(mode="json", exclude={"path"})
         return {"format": FORMAT, "run": str(self.run.path), **spend_json(self.spend), **found}
 
     def html(self) -> str:
         _, *tables = rules_outline(self.result.rules, [])
-        return outline_page("Checks for the rules", self.run, [*self._outline(), *tables])
+        return outline_page(self.summary(), self.run, [*self.details(), *tables])
 
-    def _outline(self) -> Iterator[str | Table]:
+    def summary(self) -> Summary:
         result = self.result
-        yield summary(result.rules)
-        if result.written:
-            outcomes = self._outcomes
-            parts = [f"{outcomes[name]} {words}" for name, words in _OUTCOMES.items() if outcomes[name]]
-            yield f"This run took up {count(len(result.written), 'rule')}: {'; '.join(parts)}."
-            yield spend_sentences(self.spend)
+        agent = self.run.plan.options_as(RulesOptions).agent
+        tested = (
+            f"A model ({agent}) was asked to write a check for each rule in the instruction files. "
+            "A rule is one instruction, such as a list item. Its check tells whether an agent followed it."
+        )
+        sure = (
+            "doclift refuses a check that does not work, but a check that works can still miss the point "
+            "of its rule. No rule's worth is measured yet."
+        )
+        advice = [] if self.is_complete else [FINISH_THE_RUN]
+        if any(rule.name for rule in result.written):
+            advice.append(f"A model wrote these checks. Read {result.path}, and commit it.")
+        advice.append("`doclift review` uses the checks to show which rules are needed.")
+        return Summary("Checks for the rules", tested, self._found(), sure, paragraph(*advice))
+
+    def _found(self) -> str:
+        result = self.result
+        if result.path is None:
+            return "No result yet."
+        if not result.written:
+            return summary(result.rules)
+        outcomes = self._outcomes
+        parts = [f"{outcomes[name]} {words}" for name, words in _OUTCOMES.items() if outcomes[name]]
+        taken_up = f"This run took up {count(len(result.written), 'rule')}: {'; '.join(parts)}."
+        return paragraph(summary(result.rules), taken_up)
+
+    def details(self) -> Iterator[str | Table]:
+        result = self.result
         rows = []
         for rule in result.written:
             rows += [[f"{rule.file}:{rule.lines[0]}", rule.name or "", problem] for problem in rule.problems]
-        if rows:
-            yield Table("Refused, and left out of the file", ["rule", "name", "why"], rows)
+        yield Table("Refused, and left out of the file", ["rule", "name", "why"], rows)
         if result.orphans:
             yield orphan_words(result.orphans)
-        if any(rule.name for rule in result.written):
-            yield f"A model wrote these checks. Read {result.path}, and commit it."
+        if result.written:
+            yield spend_sentences(self.spend)
 
 
 def read_report(run: Run) -> RulesReport:

@@ -4,25 +4,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from rich.console import RenderableType
-
 from doclift.records.plan import FORMAT
 from doclift.records.results import Result
 from doclift.records.run import Run
 from doclift.report.base import blocked_words
 from doclift.report.data import trial_json
-from doclift.report.outline import outline_page, outline_text
+from doclift.report.outline import OutlineReport, outline_page
 from doclift.report.spend import spend_json, spend_warnings
+from doclift.report.summary import Summary
+from doclift.report.table import Table
 from doclift.studies.triggers.conditions import TriggerCondition
 from doclift.studies.triggers.findings import TriggerFindings
 from doclift.studies.triggers.measurement import SkillResult
 from doclift.studies.triggers.rewriting import SkillRewrite
-from doclift.studies.triggers.words import headline, outline, warnings
+from doclift.studies.triggers.summary_words import triggers_summary
+from doclift.studies.triggers.words import details, headline, warnings
 from doclift.wording import count
 
 
 @dataclass(frozen=True)
-class TriggerReport:
+class TriggerReport(OutlineReport):
     findings: TriggerFindings
 
     @property
@@ -38,11 +39,14 @@ class TriggerReport:
         problems += [rewrite.proposal.problem for rewrite in self.findings.rewrites if rewrite.proposal]
         return blocked_words(sum(problem is not None for problem in problems), "question")
 
-    def text(self) -> Iterator[RenderableType]:
-        return outline_text(outline(self.findings))
+    def summary(self) -> Summary:
+        return triggers_summary(self.findings)
+
+    def details(self) -> Iterator[str | Table]:
+        return details(self.findings)
 
     def html(self) -> str:
-        return outline_page("Are the skills used?", self.findings.run, outline(self.findings))
+        return outline_page(self.summary(), self.findings.run, self.details())
 
     def json(self) -> dict[str, Any]:
         findings = self.findings

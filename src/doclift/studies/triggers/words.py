@@ -23,22 +23,23 @@ _REWRITE_WORDS = {
     "not-confirmed": "the best proposal was not confirmed",
     "worse-elsewhere": "the best proposal gained on one kind of request, and lost on the other",
     "none-better": "every proposal did worse than the description, or repeated it",
-    "not-needed": "no request went wrong in the half that the proposer may see",
+    "not-needed": "not tried: no request went wrong in the half that the writing model may see",
     "not-sent": "no agent is sent its description",
     "pending": "the search is unfinished",
 }
 
 
-def outline(findings: TriggerFindings) -> Iterator[str | Table]:
+def details(findings: TriggerFindings) -> Iterator[str | Table]:
     measurement = findings.measurement
-    yield headline(findings)
-    yield from warnings(findings)
-    yield spend_sentences(findings.spend)
     if listed := [result for result in measurement.skills if result.skill.listed]:
         yield from _rates(measurement, listed)
     if unlisted := [result.skill for result in measurement.skills if not result.skill.listed]:
         rows = [[skill.agent, skill.name, skill.path, skill.why] for skill in unlisted]
-        yield Table("Never listed, so never chosen", ["Agent", "Skill", "File", "Why"], rows)
+        yield Table(
+            "Skills that the agent is never told of, and so cannot choose",
+            ["Agent", "Skill", "File", "Why"],
+            rows,
+        )
     if rows := list(_wrong_rows(measurement)):
         header = ["Agent", "Skill", "Request", "What happened"]
         yield Table("Requests that went wrong", header, rows)
@@ -49,7 +50,8 @@ def outline(findings: TriggerFindings) -> Iterator[str | Table]:
         yield from _rewriting(findings)
     if findings.rulings:
         rows = [[one.agent, one.skill, str(one.condition), one.status] for one in findings.rulings]
-        yield Table("Gate", ["Agent", "Skill", "Condition", "Result"], rows)
+        yield Table("Gate: the limits set with --fail-on", ["Agent", "Skill", "Limit", "Result"], rows)
+    yield spend_sentences(findings.spend)
 
 
 def headline(findings: TriggerFindings) -> str:
@@ -78,7 +80,7 @@ def never_listed(skills: list[AgentSkill]) -> list[str]:
     for skill in skills:
         if not skill.listed:
             by_agent.setdefault(skill.agent, []).append(skill.name)
-    return [f"{agent} never lists {some(names, 3)}." for agent, names in by_agent.items()]
+    return [f"{agent} is never told of {some(names, 3)}." for agent, names in by_agent.items()]
 
 
 def _share_wrong(result: SkillResult) -> float:
@@ -103,15 +105,20 @@ def warnings(findings: TriggerFindings) -> list[str]:
         said.append(f"Not run yet: {count(pending, 'trial')}.")
     if blocked := [result for result in measurement.results if result.outcome == "blocked"]:
         causes = sorted({ending_of(result.reason or "").words for result in blocked})
-        said.append(f"Blocked, and in no rate: {count(len(blocked), 'trial')} ({'; '.join(causes)}).")
+        said.append(
+            f"Could not be measured, and left out of the counts: {count(len(blocked), 'trial')} "
+            f"({'; '.join(causes)})."
+        )
     later = findings.results[len(measurement.results) :]
     if lost := sum(result.outcome == "blocked" and not result.resumable for result in later):
-        said.append(f"Blocked, and counted against the proposals: {count(lost, 'trial')} of --rewrite.")
+        said.append(
+            f"Could not be measured, and counted against the proposals: {count(lost, 'trial')} of --rewrite."
+        )
     if drafted := [name for name in measurement.requests if name not in measurement.survey.requests]:
         said.append(f"A model drafted and labelled the requests of {some(drafted, 3)}. Read them.")
     said += [f"Changed after the plan: {one.summary}." for one in findings.run.deviations()]
     if not findings.run.plan.isolated:
-        said.append("The agents ran without isolation.")
+        said.append("The agents ran without isolation, and could read any file.")
     return said
 
 
@@ -123,14 +130,15 @@ def _rates(measurement: Measurement, results: list[SkillResult]) -> Iterator[str
         skill = result.skill
         takers = measurement.taken_by(result.requests).most_common()
         rates = [_rate(result, should, alpha) for should in (True, False)]
-        tokens = "unavailable" if skill.tokens is None else str(skill.tokens)
+        tokens = "" if skill.tokens is None else str(skill.tokens)
         rows.append([skill.agent, skill.name, *rates, ", ".join(f"{n} ({k})" for n, k in takers), tokens])
     header = ["Agent", "Skill", "Used where it should", "Used where it should not", "Used instead", "Tokens"]
     yield Table("Skills", header, rows)
     steps = count(plan.options_as(TriggerPlanOptions).steps, "step")
     yield (
-        f"A use counts within {steps}. The {confidence(alpha)} intervals take a request's repeats as one, "
-        "so only more requests narrow them. Tokens are what a skill's listing adds to every conversation."
+        f"A use counts if it comes in the agent's first {steps}. The true share very likely lies in the "
+        f"range in brackets ({confidence(alpha)} sure). "
+        "Tokens are what a skill's name and description add to every conversation."
     )
 
 
@@ -140,9 +148,7 @@ def _rate(result: SkillResult, should: bool, alpha: float) -> str:
     if interval is None:
         return "no trial"
     low, high = interval
-    return (
-        f"{uses.used}/{uses.trials}: {percent(uses.used / uses.trials)} ({low * 100:.0f} to {percent(high)})"
-    )
+    return f"{uses.used} of {uses.trials} ({percent(low)} to {percent(high)})"
 
 
 def _wrong_rows(measurement: Measurement) -> Iterator[list[str]]:
@@ -160,23 +166,25 @@ def _wrong_rows(measurement: Measurement) -> Iterator[list[str]]:
 
 
 def _rewriting(findings: TriggerFindings) -> Iterator[str | Table]:
-    header = ["Skill", "Result", "Unseen requests used it", "Unseen near misses used it"]
-    yield Table("Rewriting", header, list(map(_rewrite_row, findings.rewrites)))
+    header = ["Skill", "Result", "New requests that should use it, and did", "That should not, and did"]
+    yield Table(
+        "New descriptions, tested on requests that their writer never saw",
+        header,
+        list(map(_rewrite_row, findings.rewrites)),
+    )
     for rewrite in findings.rewrites:
         if rewrite.verdict == "confirmed" and (new := rewrite.chosen_description):
             old = rewrite.listings[0].description
             yield f"{rewrite.name} now, in {count(estimate_tokens(old), 'token')}: {old}"
             yield f"{rewrite.name} as proposed, in {count(estimate_tokens(new), 'token')}: {new}"
-    if findings.patch:
-        yield f"To apply it: `git apply {shlex.quote(str(findings.run.path / findings.patch))}`"
-    elif findings.is_complete:
+    if findings.is_complete and not findings.patch:
         yield "No patch was written."
 
 
 def _rewrite_row(rewrite: SkillRewrite) -> list[str]:
     words = _REWRITE_WORDS[rewrite.verdict]
     if rewrite.proposal and rewrite.proposal.problem:
-        words = f"blocked: {rewrite.proposal.problem}"
+        words = f"no usable reply: {rewrite.proposal.problem}"
     return [rewrite.name, words, *(_tally(rewrite.uses(should)) for should in (True, False))]
 
 

@@ -1,4 +1,4 @@
-"""What became of each candidate for a task, as text, JSON and a page."""
+"""What became of each candidate for a task, as text, Markdown, JSON and a page."""
 
 import shlex
 from collections.abc import Iterator
@@ -6,16 +6,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-from rich.console import RenderableType
-
 from doclift.records.plan import FORMAT
 from doclift.records.run import Run
 from doclift.report.base import blocked_words
-from doclift.report.outline import outline_page, outline_text
+from doclift.report.outline import OutlineReport, outline_page
 from doclift.report.spend import spend_json, spend_sentences
+from doclift.report.summary import FINISH_THE_RUN, Summary, paragraph, tally
 from doclift.report.table import Table
 from doclift.studies.lessons.draft.candidates import Drafting, DraftOutcome, read_drafting
 from doclift.wording import count
+
+_OUTCOMES = {
+    "kept": "made into a task",
+    "already-a-task": "already a task",
+    "shown-by-code": "plain from the code alone",
+    "untestable": "beyond any automatic test",
+    "invalid": "dropped for a faulty task",
+    "blocked": "without a usable reply",
+    "pending": "not tried yet",
+    "unneeded": "not needed",
+}
 
 
 def drafting_json(drafting: Drafting) -> dict[str, Any]:
@@ -39,29 +49,21 @@ def _experiment(drafting: Drafting) -> str | None:
     return str(Path(plan.source).with_name(f"{drafting.options.name}.toml")) if has_tasks else None
 
 
-def _outline(drafting: Drafting) -> Iterator[str | Table]:
-    counts = ", ".join(f"{number} {outcome}" for outcome, number in _counts(drafting).items() if number)
-    yield f"{count(len(drafting.candidates), 'candidate')}: {counts}."
-    yield spend_sentences(drafting.spend)
-    tried = [c for c in drafting.candidates if c.outcome not in ("pending", "unneeded")]
-    if tried:
-        yield Table(
-            "In the order tried",
-            ["candidate", "outcome", "why"],
-            [[c.name, c.outcome, c.reason] for c in tried],
+def _how_to_run(drafting: Drafting) -> str:
+    experiment = _experiment(drafting)
+    if not experiment:
+        return ""
+    path = shlex.quote(experiment)
+    advice = f"A model wrote these tasks. Read their prompts and checks, then: `doclift run {path}`."
+    if file := drafting.options.file:
+        advice += (
+            f" For a verdict on each rule: `doclift prune {path} --arm baseline --file {shlex.quote(file)}`."
         )
-    if experiment := _experiment(drafting):
-        path = shlex.quote(experiment)
-        yield f"A model wrote these tasks. Read their prompts and checks, then: `doclift run {path}`"
-        if file := drafting.options.file:
-            yield (
-                f"For a verdict on each rule: `doclift prune {path} --arm baseline --file "
-                f"{shlex.quote(file)}`"
-            )
+    return advice
 
 
 @dataclass(frozen=True)
-class DraftReport:
+class DraftReport(OutlineReport):
     drafting: Drafting
 
     @property
@@ -73,14 +75,38 @@ class DraftReport:
         blocked = 0 if self.drafting.has_enough else len(self.drafting.with_outcome("blocked"))
         return blocked_words(blocked, "question")
 
-    def text(self) -> Iterator[RenderableType]:
-        return outline_text(_outline(self.drafting))
+    def summary(self) -> Summary:
+        drafting = self.drafting
+        lessons = count(len(drafting.candidates), "rule" if drafting.options.file else "lesson")
+        origin = drafting.options.file or "the team"
+        tested = (
+            f"A model ({drafting.options.agent}) was asked to write tasks from {lessons} of {origin}. "
+            "An agent should pass such a task only if it does what the text says."
+        )
+        sure = "A model judged what can be tested, and it can be wrong."
+        if drafting.with_outcome("kept"):
+            sure += (
+                " doclift ran each new task's checks on the model's own solutions. "
+                "Whether the text helps an agent is not measured yet."
+            )
+        found = f"{lessons}: {tally(_counts(drafting), _OUTCOMES)}."
+        advice = paragraph(None if self.is_complete else FINISH_THE_RUN, _how_to_run(drafting))
+        advice = advice or "There is no task to run. Read why below, or write a task by hand."
+        return Summary("Tasks written by a model", tested, found, sure, advice)
+
+    def details(self) -> Iterator[str | Table]:
+        rows = []
+        for candidate in self.drafting.candidates:
+            if candidate.outcome not in ("pending", "unneeded"):
+                rows.append([candidate.name, _OUTCOMES[candidate.outcome], candidate.reason])
+        yield Table("In the order tried", ["name", "result", "why"], rows)
+        yield spend_sentences(self.drafting.spend)
 
     def json(self) -> dict[str, Any]:
         return drafting_json(self.drafting)
 
     def html(self) -> str:
-        return outline_page("Drafted tasks", self.drafting.run, _outline(self.drafting))
+        return outline_page(self.summary(), self.drafting.run, self.details())
 
 
 def read_report(run: Run) -> DraftReport:

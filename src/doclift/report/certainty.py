@@ -1,0 +1,79 @@
+"""How sure a comparison's findings are, in words that need no statistics."""
+
+from doclift.analysis.comparison import ENOUGH_TASKS, ArmComparison
+from doclift.analysis.design import Analysis
+from doclift.report.advice import open_suspects
+from doclift.report.headline import points_range
+from doclift.report.measures import measure_certainty
+from doclift.report.numbers import chance_words, confidence
+from doclift.report.summary import paragraph
+from doclift.wording import count, some
+
+_SUSPECTS_NAMED = 3
+
+
+def certainty_words(comparison: ArmComparison, analysis: Analysis) -> str:
+    """What chance could explain, how far the findings reach, and what limits them."""
+    if "not-delivered" in comparison.flags:
+        return "doclift read every request to the model, and the text was in none of them."
+    if analysis.is_adaptive:
+        return (
+            "A harm counts only if fresh trials confirm it. The gate chose its trials by their results, "
+            "so it can miss a small drop, and its totals are no fair measure."
+        )
+    return paragraph(
+        *_of_passes(comparison),
+        *_of_suspects(comparison),
+        *measure_certainty(comparison),
+        *_limits(comparison),
+    )
+
+
+def _of_passes(comparison: ArmComparison) -> list[str]:
+    lift = comparison.lift
+    if lift.bounds:
+        return [f"However the missing trials end, the pass rate may be {points_range(lift.bounds)}."]
+    if lift.interval is None or lift.p is None:
+        return ["No conclusion can be drawn."]
+    sure = f"{confidence(comparison.alpha)} sure"
+    said = [f"On these tasks, the true pass rate is {points_range(lift.interval)} ({sure})."]
+    if comparison.verdict in ("helps", "harms"):
+        said.insert(0, f"The gap in passes is unlikely to be luck. {chance_words(lift.p)}")
+    elif "no-lift" not in comparison.flags:
+        said.insert(0, "The gap in passes could be chance.")
+    if "too-few-tasks" in comparison.flags:
+        said.append(f"It takes at least {ENOUGH_TASKS} tasks to say anything of other tasks.")
+    elif lift.general_interval:
+        said.append(f"On other tasks like these it may be {points_range(lift.general_interval)}.")
+    return said
+
+
+def _of_suspects(comparison: ArmComparison) -> list[str]:
+    """The first few tasks that moved, in too few trials to prove it."""
+    suspects = open_suspects(comparison)
+    pairs = {pair.task: pair for pair in comparison.tasks}
+    said = []
+    for suspect in suspects[:_SUSPECTS_NAMED]:
+        pair = pairs[suspect.task]
+        said.append(
+            f"{suspect.task} may be {suspect.direction} (it passed {pair.arm.passes} of {pair.arm.planned}, "
+            f"against {pair.control.passes} of {pair.control.planned}), but that could be chance."
+        )
+    if others := [suspect.task for suspect in suspects[_SUSPECTS_NAMED:]]:
+        said.append(f"The same goes for {some(others)}.")
+    return said
+
+
+def _limits(comparison: ArmComparison) -> list[str]:
+    said = []
+    tasks = len(comparison.tasks)
+    for flag, how in (("saturated-all-pass", "always passed"), ("saturated-all-fail", "never passed")):
+        if number := sum(flag in pair.flags for pair in comparison.tasks):
+            which = "The one task" if tasks == 1 else f"{number:,} of the {tasks:,} tasks"
+            said.append(f"{which} {how} under both conditions, and so showed no difference.")
+    if "one-repeat" in comparison.flags:
+        said.append("Some tasks ran only once, so luck weighs heavily on them.")
+    if stop := comparison.stop:
+        why = "as no verdict was in sight" if stop.futile else "so the gap may look larger than it is"
+        said.append(f"The run stopped early, after {count(stop.repeats, 'repeat')} of each task, {why}.")
+    return said
