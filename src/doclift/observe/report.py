@@ -6,13 +6,16 @@ from typing import Any
 
 from doclift.observe.result import Observation, ObservedRule
 from doclift.report.numbers import dollars
+from doclift.report.summary import Summary, paragraph
 from doclift.report.table import Table
 from doclift.wording import count, some
 
-NO_CAUSE = (
+_ONLY_LOGS = (
     "Logs show what happened, and no cause. An agent might follow a rule without being told, and more than "
-    "the rule differs between before and after. To learn what a rule changes, run `doclift review`."
+    "the rule differs between before and after."
 )
+_WHAT_NEXT = "To learn what a rule changes, run `doclift review`."
+NO_CAUSE = f"{_ONLY_LOGS} {_WHAT_NEXT}"
 _MOST_ROWS = 25
 _MOST_QUOTED_RULES = 8
 _MOST_QUOTES = 2
@@ -37,12 +40,16 @@ def observation_parts(found: Observation) -> Iterator[str | Table]:
         yield _nothing_found(found)
         yield from _problems(found)
         return
-    yield _summary(found)
+    summary = _summary(found)
+    yield summary.title
+    for heading, text in summary.parts.items():
+        yield f"{heading}\n{text}"
     yield from _rules(found.rules)
     yield from _skills(found)
     yield from _files(found)
     yield from _problems(found)
-    yield NO_CAUSE
+    if usage := _usage_words(found):
+        yield usage
 
 
 def _nothing_found(found: Observation) -> str:
@@ -54,35 +61,59 @@ def _nothing_found(found: Observation) -> str:
     return "No conversation was found. If an agent keeps its logs in an unusual place, name it with --logs."
 
 
-def _summary(found: Observation) -> str:
+def _summary(found: Observation) -> Summary:
     agents = ", ".join(f"{agent} {number:,}" for agent, number in sorted(found.agents.items()))
-    words = f"{count(found.conversations, 'conversation')} ({agents})"
+    tested = f"doclift read your agents' own logs: {count(found.conversations, 'conversation')} ({agents})"
     if found.first and found.last:
-        words += f", from {found.first[:10]} to {found.last[:10]}"
-    words += "."
+        tested += f", from {found.first[:10]} to {found.last[:10]}"
+    tested += ". It checked which rules of the instruction files were followed, and ran no agent."
+    broken = sorted(
+        (rule for rule in found.rules if rule.counts.broken), key=lambda rule: -rule.counts.broken
+    )
+    advice = _WHAT_NEXT
+    if not found.rules:
+        advice = "`doclift rules --write` writes the checks. Then run this command again."
+    elif broken:
+        advice = f"Read below how {some([rule.name for rule in broken], 3)} went wrong. {advice}"
+    return Summary("What do the agents' logs show?", tested, _finding(found, broken), _ONLY_LOGS, advice)
+
+
+def _finding(found: Observation, broken: list[ObservedRule]) -> str:
+    if not found.rules:
+        return "No rule has a check yet, so none was scored."
+    arisen = sum(bool(rule.counts.arose) for rule in found.rules)
+    said = f"Of {count(len(found.rules), 'rule')} with a check, {arisen} arose and {len(broken)} "
+    said += f"{'was' if len(broken) == 1 else 'were'} broken."
+    if broken:
+        counts = broken[0].counts
+        conversations = count(counts.arose, "conversation")
+        said += (
+            f" Most often: {broken[0].name}, in {counts.broken:,} of the {conversations} in which it arose."
+        )
+    return said
+
+
+def _usage_words(found: Observation) -> str:
     usage = found.usage
+    used = ""
     if usage.input_tokens is not None:
-        words += (
-            f"\n{usage.input_tokens:,} input tokens ({usage.cached_tokens:,} from the cache) "
-            f"and {usage.output_tokens:,} output tokens"
+        used = (
+            f"These conversations took {usage.input_tokens:,} input tokens "
+            f"({usage.cached_tokens:,} from the cache) and {usage.output_tokens:,} output tokens"
         )
         if usage.cost_usd is not None:
             about = "at least" if usage.partial else "about"
-            words += f": {about} {dollars(usage.cost_usd)} at list prices"
-        words += "."
-    if found.unpriced_models:
-        words += f" No price is known for {some(found.unpriced_models)}."
-    return words
+            used += f": {about} {dollars(usage.cost_usd)} at list prices"
+        used += "."
+    unpriced = f"No price is known for {some(found.unpriced_models)}." if found.unpriced_models else ""
+    return paragraph(used, unpriced)
 
 
 def _rules(rules: list[ObservedRule]) -> Iterator[str | Table]:
-    if not rules:
-        yield "No rule has a check yet, so none was scored. `doclift rules --write` writes the checks."
-        return
     arisen = sorted(filter(_has_row, rules), key=lambda rule: (-rule.counts.broken, -rule.counts.arose))
     if arisen:
-        header = ["rule", "arose", "followed", "broken", "unknown", "committed", "before that"]
-        yield Table("Rules, in conversations since each was committed", header, _rule_rows(arisen))
+        header = ["rule", "arose", "followed", "broken", "cannot tell", "rule added", "before that"]
+        yield Table("Rules: in how many conversations since each was added", header, _rule_rows(arisen))
     if notes := _rule_notes(rules, arisen):
         yield "\n".join(notes)
     if quotes := _quotes(arisen):
@@ -114,7 +145,8 @@ def _rule_rows(rules: list[ObservedRule]) -> list[list[str]]:
     rows = []
     for rule in rules[:_MOST_ROWS]:
         counts = rule.counts
-        numbers = [f"{number:,}" for number in (counts.arose, counts.followed, counts.broken, counts.unknown)]
+        numbers = [f"{number:,}" for number in (counts.arose, counts.followed, counts.broken)]
+        numbers.append(f"{counts.unknown:,}" if counts.unknown else "")
         before = f"broken in {rule.before.broken:,} of {rule.before.arose:,}" if rule.before.arose else ""
         rows.append([rule.name, *numbers, (rule.committed or "")[:10], before])
     return rows
@@ -129,7 +161,11 @@ def _quotes(rules: list[ObservedRule]) -> str:
             lines.append(f"  {rule.name}, before it was committed")
         for breach in (rule.counts.breaches or rule.before.breaches)[:_MOST_QUOTES]:
             lines.append(f"    {(breach.at or '')[:10]}  {breach.quote}")
-    return "\n".join(["The latest breaches (--json has more, with their logs)", *lines]) if lines else ""
+    return (
+        "\n".join(["How rules were broken lately (--json has more, with their logs)", *lines])
+        if lines
+        else ""
+    )
 
 
 def _skills(found: Observation) -> Iterator[str]:
@@ -154,9 +190,11 @@ def _files(found: Observation) -> Iterator[str | Table]:
     if sent:
         rows = []
         for cost in sent[:_MOST_FILES]:
-            amounts = [dollars(cost.usd_per_conversation), dollars(cost.usd_per_month)]
+            amounts = [
+                "" if usd is None else dollars(usd) for usd in (cost.usd_per_conversation, cost.usd_per_month)
+            ]
             rows.append([cost.path, f"{cost.tokens:,}", f"{cost.conversations:,}", *amounts])
-        header = ["file", "~tokens", "conversations", "a conversation", "a month"]
+        header = ["file", "tokens", "conversations", "cost of one", "cost a month"]
         yield Table("What today's instruction files cost, estimated", header, rows)
         span = count(round(found.days or 1), "day")
         notes.append(f"A month is 30 days at the pace of these logs, which span {span}.")

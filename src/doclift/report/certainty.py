@@ -3,9 +3,10 @@
 from doclift.analysis.comparison import ENOUGH_TASKS, ArmComparison
 from doclift.analysis.design import Analysis
 from doclift.report.advice import open_suspects
-from doclift.report.headline import points_range
+from doclift.report.headline import WHOLE_RANGE, compose_headline, points_range
 from doclift.report.measures import measure_certainty
-from doclift.report.numbers import chance_words, confidence
+from doclift.report.naming import naming
+from doclift.report.numbers import chance_words, how_sure
 from doclift.report.summary import paragraph
 from doclift.wording import count, some
 
@@ -22,29 +23,36 @@ def certainty_words(comparison: ArmComparison, analysis: Analysis) -> str:
             "so it can miss a small drop, and its totals are no fair measure."
         )
     return paragraph(
-        *_of_passes(comparison),
+        *_of_passes(comparison, analysis),
         *_of_suspects(comparison),
         *measure_certainty(comparison),
         *_limits(comparison),
     )
 
 
-def _of_passes(comparison: ArmComparison) -> list[str]:
+def _of_passes(comparison: ArmComparison, analysis: Analysis) -> list[str]:
     lift = comparison.lift
+    rate = f"the pass rate {naming(comparison, analysis).here}"
+    if lift.bounds == WHOLE_RANGE or lift.interval == WHOLE_RANGE:
+        return ["There are too few results to be sure of anything about passing."]
     if lift.bounds:
-        return [f"However the missing trials end, the pass rate may be {points_range(lift.bounds)}."]
+        return [f"However the missing trials end, {rate} may be {points_range(lift.bounds)}."]
     if lift.interval is None or lift.p is None:
         return ["No conclusion can be drawn."]
-    sure = f"{confidence(comparison.alpha)} sure"
-    said = [f"On these tasks, the true pass rate is {points_range(lift.interval)} ({sure})."]
+    said = []
     if comparison.verdict in ("helps", "harms"):
-        said.insert(0, f"The gap in passes is unlikely to be luck. {chance_words(lift.p)}")
+        said += ["The gap in passes is unlikely to be luck.", chance_words(lift.p)]
     elif "no-lift" not in comparison.flags:
-        said.insert(0, "The gap in passes could be chance.")
+        said.append("The gap in passes could be chance.")
+    extent = points_range(lift.interval)
+    if extent in str(compose_headline(comparison, analysis)):
+        said.append(f"The range of the pass rate above is {how_sure(comparison.alpha)}, for these tasks.")
+    else:
+        said.append(f"On these tasks, {rate} is {extent} ({how_sure(comparison.alpha)}).")
     if "too-few-tasks" in comparison.flags:
         said.append(f"It takes at least {ENOUGH_TASKS} tasks to say anything of other tasks.")
-    elif lift.general_interval:
-        said.append(f"On other tasks like these it may be {points_range(lift.general_interval)}.")
+    elif lift.general_interval and comparison.verdict != "inconclusive":
+        said.append(f"If these tasks are typical, on others it may be {points_range(lift.general_interval)}.")
     return said
 
 
@@ -67,10 +75,10 @@ def _of_suspects(comparison: ArmComparison) -> list[str]:
 def _limits(comparison: ArmComparison) -> list[str]:
     said = []
     tasks = len(comparison.tasks)
-    for flag, how in (("saturated-all-pass", "always passed"), ("saturated-all-fail", "never passed")):
+    for flag, how in (("saturated-all-pass", "passed"), ("saturated-all-fail", "failed")):
         if number := sum(flag in pair.flags for pair in comparison.tasks):
             which = "The one task" if tasks == 1 else f"{number:,} of the {tasks:,} tasks"
-            said.append(f"{which} {how} under both conditions, and so showed no difference.")
+            said.append(f"{which} {how} every time under both conditions.")
     if "one-repeat" in comparison.flags:
         said.append("Some tasks ran only once, so luck weighs heavily on them.")
     if stop := comparison.stop:

@@ -12,7 +12,7 @@ from doclift.report.decision import decision_words, gate_advice, how_to_finish
 from doclift.report.junit import ruling_words
 from doclift.report.measures import NOUNS, seen_words, without_empty_ratios
 from doclift.report.naming import text_name
-from doclift.report.summary import TRIAL_MEANS, Summary, listed, paragraph, paragraphs
+from doclift.report.summary import TRIAL_MEANS, Summary, paragraph, paragraphs
 from doclift.wording import count, some
 
 _ARMS_DESCRIBED = 5
@@ -75,6 +75,10 @@ def _found(comparison: ArmComparison, analysis: Analysis) -> str:
 
 
 def _advice(comparison: ArmComparison, analysis: Analysis) -> str:
+    if _is_placebo(comparison.arm, analysis) and len(analysis.comparisons) > 1:
+        if comparison.verdict in ("helps", "harms"):
+            return "Neutral text changed the result too, so be careful: the wording may not be the cause."
+        return ""  # nobody would choose it
     return paragraph(decision_words(comparison, analysis), what_next(comparison, analysis))
 
 
@@ -97,9 +101,9 @@ def _tested(analysis: Analysis) -> str:
     tasks = count(len({result.trial.task for result in analysis.results}), "task")
     arms = [_arm_words(arm, analysis) for arm in design.arms if arm != design.control]
     if len(arms) > _ARMS_DESCRIBED:
-        arms[_ARMS_DESCRIBED:] = [f"{len(arms) - _ARMS_DESCRIBED} more"]
+        arms[_ARMS_DESCRIBED:] = [f"there are {len(arms) - _ARMS_DESCRIBED} more"]
     conditions = f"{who} got {tasks} under {count(len(design.arms), 'condition')}, called arms."
-    compared = f'Compared with "{design.control}": {listed(arms)}.' if arms else ""
+    compared = "; ".join([f'The starting point is "{design.control}"', *arms]) + "."
     passes = "It passes if the work passes the task's checks."
     if design.outcome != "pass":
         passes = f'Here it passes if the work passes the check "{design.outcome}".'
@@ -109,7 +113,12 @@ def _tested(analysis: Analysis) -> str:
 
 def _arm_words(arm: str, analysis: Analysis) -> str:
     if treatment := analysis.design.treatments.get(arm):
-        return f'"{arm}" (which {_VERBS[treatment.kind]} {treatment.name})'
-    if analysis.plan and any(edit.placebo for edit in analysis.plan.experiment.arms[arm].edits):
-        return f'"{arm}" (which has text of the same size that says nothing useful)'
-    return f'"{arm}"'
+        return f'"{arm}" {_VERBS[treatment.kind]} {treatment.name}'
+    if _is_placebo(arm, analysis):
+        return f'"{arm}" has neutral text of the same length in place of the instructions'
+    return f'"{arm}" is compared with it'
+
+
+def _is_placebo(arm: str, analysis: Analysis) -> bool:
+    plan = analysis.plan
+    return plan is not None and any(edit.placebo for edit in plan.experiment.arms[arm].edits)

@@ -16,7 +16,7 @@ def harm_words(ruling: Ruling, harm: Harm) -> str:
     sentences = _told(harm.shown, _shown_words, comparison) or [_nothing_shown_words(ruling, harm)]
     sentences += _told(harm.suspects, _suspect_words, comparison)
     if harm.suspects and not harm.searched and not harm.shown:
-        sentences.append("`doclift run --fail-on task-harmed` settles a suspect on fresh pairs")
+        sentences.append("`doclift run --fail-on task-harmed` settles that in fresh trials")
     if harm.searched and harm.unsettled:
         why = "as the results were too mixed"
         if harm.searched.harms:
@@ -42,7 +42,7 @@ def _nothing_shown_words(ruling: Ruling, harm: Harm) -> str:
         return "the gate stopped before it had finished"
     if ruling.comparison.lift.interval:
         return "the gate chose these trials for another question or before a correction, so run it again"
-    return "no task ran in both arms"
+    return "no task ran under both conditions"
 
 
 def _told(

@@ -12,6 +12,14 @@ from doclift.stats.harm.findings import HarmFindings
 from doclift.stats.lift import Interval
 from doclift.wording import count, some
 
+VERDICTS = {
+    "helps": "helps",
+    "harms": "harms",
+    "equivalent": "about the same",
+    "inconclusive": "cannot tell",
+    "withheld": "no verdict yet",
+}
+WHOLE_RANGE = (-1, 1)  # an interval that rules nothing out
 _TASKS_NAMED = 3
 
 
@@ -58,7 +66,7 @@ def labels(comparison: ArmComparison) -> list[str]:
             found.append(f"{count(len(comparison.harmed_tasks), 'task')} harmed")
     if found and comparison.verdict == "inconclusive":
         return found
-    return ["no verdict yet" if comparison.verdict == "withheld" else comparison.verdict, *found]
+    return [VERDICTS[comparison.verdict], *found]
 
 
 def tone(comparison: ArmComparison) -> str:
@@ -97,7 +105,7 @@ class _Composer:
         self._missing = missing_trials(comparison, analysis)
         self._for_agent = f" for {comparison.agent}" if analysis.has_several_agents else ""
         self._pairs = [pair for pair in comparison.tasks if pair.arm.planned and pair.control.planned]
-        self._interval = comparison.lift.interval or comparison.lift.bounds or (-1, 1)
+        self._interval = comparison.lift.interval or comparison.lift.bounds or WHOLE_RANGE
         changed = changed_measures(comparison)
         self._changes = " and ".join(change_words(name, ratio) for name, ratio in changed.items())
         self._passed = "passed" if self._design.outcome == "pass" else f'passed "{self._design.outcome}"'
@@ -214,6 +222,8 @@ class _Composer:
         rate = "the pass rate" if self._design.outcome == "pass" else f'the rate of "{self._design.outcome}"'
         low, high = self._interval
         rate += self._for_agent
+        if self._interval == WHOLE_RANGE:
+            return f"the trials are too few to compare {rate}"
         verb = "is" if low > 0 or high < 0 else "may be"
         return f"{rate} {verb} {points_range(self._interval)}"
 

@@ -35,8 +35,8 @@ def in_every_arm(by_arm: Mapping[str, Sequence[PlannedHook]]) -> list[PlannedHoo
 
 def shared_hooks_words(hooks: Sequence[PlannedHook], arms: int) -> str:
     """Say that some hooks are part of every arm, and so are not what is measured."""
-    where = "both arms" if arms == 2 else "every arm"
-    return f"hooks act in {where}, and may steer the agent whatever the text says: {hook_names(hooks)}"
+    where = "both conditions" if arms == 2 else "every condition"
+    return f"hooks act under {where}, and may steer the agent whatever the text says: {hook_names(hooks)}"
 
 
 def hooks_json(hooks: Iterable[Hook]) -> list[dict[str, Any]]:

@@ -47,9 +47,11 @@ def judge_tables(analysis: Analysis) -> list[Table]:
     rows = []
     for counted in stops:
         share = percent(counted.stops / counted.trials)
-        rows.append([_name(counted, with_agent), f"{counted.stops}/{counted.trials}", share])
+        rows.append([_name(counted, with_agent), f"{counted.stops} of {counted.trials}", share])
     if rows:
-        tables.append(Table("False stops on control tasks", ["arm", "stopped", "share"], rows))
+        tables.append(
+            Table("Trials that stopped although the task was sound", ["condition", "stopped", "share"], rows)
+        )
     return [*tables, *_agreement_tables(seconds)]
 
 
@@ -70,10 +72,11 @@ def _label_tables(counts: list[LabelCount], with_agent: bool) -> Iterator[Table]
         for counted in own:
             labels += [label for label in counted.labels if label not in labels]
         rows = []
+        has_tags = any(counted.tag for counted in own)
         for counted in own:
             numbers = [str(counted.labels.get(label, "")) for label in labels]
-            rows.append([counted.tag or "(all)", _name(counted, with_agent), *numbers])
-        yield Table(f'Labels of "{check}"', ["tag", "arm", *labels], rows)
+            rows.append([(counted.tag or "(all)") if has_tags else "", _name(counted, with_agent), *numbers])
+        yield Table(f'How a model judged "{check}" (in trials)', ["tag", "condition", *labels], rows)
 
 
 def _agreement_tables(seconds: list[SecondOpinion]) -> Iterator[Table]:
@@ -84,7 +87,9 @@ def _agreement_tables(seconds: list[SecondOpinion]) -> Iterator[Table]:
         rows.append([second.check, second.judge, second.rater, *figures])
     if rows:
         yield Table(
-            "Agreement with the judge", ["check", "judge", "second", "answers", "agreed", "kappa"], rows
+            "Agreement with the judge",
+            ["check", "judge", "second opinion", "answers", "agreed", "kappa (0 is chance, 1 is perfect)"],
+            rows,
         )
     for second in seconds:
         found = second.agreement

@@ -8,7 +8,6 @@ from doclift.analysis.conditions import Ruling
 from doclift.analysis.design import Analysis
 from doclift.report import words
 from doclift.report.harm import harm_words
-from doclift.report.numbers import points
 from doclift.report.safe_text import printable
 from doclift.report.table import Table
 
@@ -22,20 +21,28 @@ def ruling_words(ruling: Ruling) -> str:
     if ruling.harm:
         return harm_words(ruling, ruling.harm)
     if ruling.lacks_plan:
-        return "task-harmed chose this run's trials; give both conditions to `doclift run`"
+        return "task-harmed chose this run's trials; give both --fail-on values to `doclift run`"
     if ruling.value is None:
         if comparison.blocked_pairs or comparison.pending_pairs:
             return "trials are missing"
         if comparison.lift.interval is None:
-            return "no task ran in both arms"
-        return "the cost ratio is unavailable"
+            return "no task ran under both conditions"
+        return "the costs could not be compared"
     if condition.kind == "cost":
-        return f"it costs {ruling.value:.2f}x the control's, and {condition.limit:g}x is allowed"
+        return (
+            f'it costs {ruling.value:.2f} times as much as "{comparison.control}", '
+            f"and {condition.limit:g} times is allowed"
+        )
     if condition.kind == "harms":
-        return f"the verdict is {comparison.verdict}"
-    return (
-        f"the lift may be as low as {points(ruling.value)} points, and {points(-condition.limit)} is allowed"
-    )
+        return (
+            "it lowers the pass rate"
+            if comparison.verdict == "harms"
+            else "no drop in the pass rate was shown"
+        )
+    allowed = f"a drop of {condition.limit * 100:.3g} is allowed"
+    if ruling.value >= 0:
+        return f"the pass rate is not even 1 percentage point lower, and {allowed}"
+    return f"the pass rate may be up to {-ruling.value * 100:.3g} percentage points lower, and {allowed}"
 
 
 def gate_table(rulings: Sequence[Ruling]) -> Table:
@@ -45,7 +52,7 @@ def gate_table(rulings: Sequence[Ruling]) -> Table:
         rows.append(
             [comparison.agent, comparison.arm, str(ruling.condition), ruling.status, ruling_words(ruling)]
         )
-    return Table("Gate", ["agent", "arm", "fail on", "result", "why"], rows)
+    return Table("Gate", ["agent", "condition", "fail on", "result", "why"], rows)
 
 
 def gate_json(rulings: Sequence[Ruling]) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from doclift.analysis.comparison import ArmComparison
 from doclift.analysis.design import Analysis
-from doclift.report.numbers import confidence
+from doclift.report.numbers import how_sure
 from doclift.stats.ratios import Ratio
 from doclift.wording import count
 
@@ -107,6 +107,14 @@ def change_range(interval: tuple[float, float | None]) -> str:
     return f"{start} {furthest:,}% {'more' if high > 0 else 'less'}"
 
 
+def _amount_range(name: str, interval: tuple[float, float | None]) -> str:
+    """Such as "8% to 15% fewer tokens"."""
+    change = change_range(interval)
+    if name in ("tokens", "steps"):
+        change = change.replace("less", "fewer")
+    return f"{change} {'money' if name == 'cost' else name}"
+
+
 def without_empty_ratios(analysis: Analysis) -> Analysis:
     """The analysis without its ratios of times that are too short to show."""
     comparisons = [without_empty_ratio(comparison, analysis) for comparison in analysis.comparisons]
@@ -168,10 +176,10 @@ def measure_certainty(comparison: ArmComparison) -> list[str]:
     for name, ratio in (changed_measures(comparison) | _unproved(comparison)).items():
         if not ratio.these_interval or not ratio.alpha:
             continue
-        sure = f"{confidence(ratio.alpha)} sure"
+        sure = how_sure(ratio.alpha)
         if gaps := gap_words(ratio):
             sure += f", allowing for {gaps}"
-        said.append(f"{NOUNS[name].capitalize()} is {change_range(ratio.these_interval)} ({sure}).")
+        said.append(f"A trial takes {_amount_range(name, ratio.these_interval)} ({sure}).")
     withheld = defaultdict(list)
     for name, found in comparison.ratios.items():
         if found and found.withheld and found.secondary and not comparison.pending_pairs and gap_words(found):

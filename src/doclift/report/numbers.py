@@ -30,6 +30,11 @@ def confidence(alpha: float) -> str:
     return f"{100 - alpha * 100:.4g}%"
 
 
+def how_sure(alpha: float) -> str:
+    """The confidence of an interval, rounded down: "97% sure"."""
+    return f"{math.floor(100 - alpha * 100 + 1e-9)}% sure"
+
+
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 

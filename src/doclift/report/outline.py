@@ -49,7 +49,6 @@ def outline_text(outline: Outline) -> Iterable[RenderableType]:
 
 
 def outline_page(summary: Summary, run: Run, details: Outline) -> str:
-    from doclift.report.html.page import render
+    from doclift.report.html.details import details_page
 
-    values = {"title": summary.title, "headline": summary.found, "outline": filled(details)}
-    return render("outline.html", summary=summary, plan=run.plan, **values)
+    return details_page(summary, run, details)

@@ -31,7 +31,7 @@ def rules_table(analysis: Analysis) -> Table:
 def _cell(counts: Counter[Adherence]) -> str:
     words = []
     if occasions := counts["followed"] + counts["broken"]:
-        words.append(f"{counts['followed']}/{occasions}")
+        words.append(f"{counts['followed']} of {occasions}")
     if counts["unknown"]:
         words.append(f"{counts['unknown']} unknown")
     return ", ".join(words)

@@ -5,7 +5,7 @@ from typing import Any
 
 from doclift.analysis.comparison import ArmComparison
 from doclift.analysis.since import RunChange, Since
-from doclift.report.numbers import points, span
+from doclift.report.headline import VERDICTS, points_range
 from doclift.report.table import Table
 
 _BY_DIGEST = ("instructions", "input")
@@ -20,7 +20,9 @@ def since_tables(since: Since) -> list[Table]:
             lifts.append([either.agent, f"{either.arm} against {either.control}", _lift(old), _lift(new)])
     return [
         Table(f"Changed since {name}", ["what", "of", "change"], changes or [["nothing", "", ""]]),
-        Table("Lift then and now (the runs are not pooled)", ["agent", "arm", "then", "now"], lifts),
+        Table(
+            "The pass rate then and now (each run stands alone)", ["agent", "condition", "then", "now"], lifts
+        ),
     ]
 
 
@@ -55,6 +57,5 @@ def _lift(comparison: ArmComparison | None) -> str:
     if comparison is None:
         return "not compared"
     lift = comparison.lift
-    if lift.lift is None or lift.interval is None:
-        return lift.verdict
-    return f"{points(lift.lift)} ({span(lift.interval)}), {lift.verdict}"
+    verdict = VERDICTS[lift.verdict]
+    return f"{verdict}: {points_range(lift.interval)}" if lift.interval else verdict

@@ -7,7 +7,14 @@ from doclift.report import words
 from doclift.report.headline import points_range
 from doclift.report.hooks import hook_names
 from doclift.report.judges import judge_tables
-from doclift.report.measures import NO_TIME, change_range, gap_words, more_or_less, without_empty_ratios
+from doclift.report.measures import (
+    NO_TIME,
+    NOTABLE,
+    change_range,
+    gap_words,
+    more_or_less,
+    without_empty_ratios,
+)
 from doclift.report.numbers import dollars, percent
 from doclift.report.rules import rules_table
 from doclift.report.table import Table as Table
@@ -117,16 +124,18 @@ def cost(analysis: Analysis) -> Table:
 
 
 def ratios(analysis: Analysis) -> Table:
-    """The measures that differ between the arms."""
+    """The planned measure, and the others in which the arms differ notably."""
     rows = []
     for comparison in without_empty_ratios(analysis).comparisons:
         name = _name(analysis, comparison.agent, comparison.arm)
         for measure, ratio in comparison.ratios.items():
-            if ratio is None or (ratio.secondary and abs(ratio.value - 1) < 0.005):
+            if ratio is None or (ratio.secondary and abs(ratio.value - 1) < NOTABLE):
                 continue
-            elsewhere = change_range(ratio.interval) if ratio.interval and not ratio.withheld else ""
+            elsewhere = ""
+            if ratio.interval and ratio.verdict != "inconclusive":
+                elsewhere = change_range(ratio.interval)
             rows.append([name, measure, more_or_less(ratio.value), _how_sure(ratio), elsewhere])
-    header = ["condition", "measure", "seen", "how sure", "on other tasks like these"]
+    header = ["condition", "measure", "seen", "how sure", "on similar tasks"]
     return Table(f'What a typical trial used, against "{analysis.design.control}"', header, rows)
 
 
@@ -138,7 +147,7 @@ def _how_sure(ratio: Ratio) -> str:
         return "too few trials to say"
     lead = {"inconclusive": "could be chance", "same": "about the same"}.get(ratio.verdict, "very likely")
     allowing = f", allowing for {gaps}" if gaps else ""
-    return f"{lead}: {change_range(ratio.these_interval)}{allowing}"
+    return f"{lead}: {change_range(ratio.these_interval).removeprefix('anywhere from ')}{allowing}"
 
 
 def side_effects(analysis: Analysis) -> Table:

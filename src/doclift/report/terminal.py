@@ -27,7 +27,9 @@ def summary_text(summary: Summary, found_style: str = "") -> Iterator[Renderable
     yield line(summary.title, "bold underline")
     for heading, text in summary.parts.items():
         yield line(f"\n{heading}", "bold")
-        yield line(text, found_style if text is summary.found else "")
+        mark = "- " if "\n" in text else ""
+        for paragraph in text.split("\n"):
+            yield line(mark + paragraph, found_style if text is summary.found else "")
 
 
 def draw(table: Table) -> RenderableType:

@@ -55,7 +55,9 @@ def task_words(pair: TaskPair) -> str:
     """What was found of one task."""
     if pair.effect is None:
         return flag_words(pair.flags)
-    found = pair.effect.direction if pair.effect.proved else f"perhaps {pair.effect.direction}"
+    found: str = pair.effect.direction
+    if not pair.effect.proved:
+        found = "looks better" if found == "helped" else "looks worse"
     return flag_words([found, *(flag for flag in pair.flags if flag != "negative-delta")])
 
 
@@ -80,7 +82,7 @@ def sentence(comparison: ArmComparison, analysis: Analysis) -> str:
     if lift.interval is None or comparison.rates is None:
         return f"{opening}: no task ran under both conditions."
     passes = passes_words(comparison, names, analysis.design.outcome)
-    return f"{opening}: {passes} (the true pass rate is {points_range(lift.interval)})."
+    return f"{opening}: {passes} (very likely {points_range(lift.interval)})."
 
 
 def _opening(comparison: ArmComparison, subject: str, margin: float) -> str:

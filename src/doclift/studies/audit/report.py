@@ -12,12 +12,12 @@ from doclift.records.quote import Quote
 from doclift.records.run import Run
 from doclift.report.base import blocked_words
 from doclift.report.findings import annotation
-from doclift.report.html.page import render
 from doclift.report.markdown import outline_markdown
 from doclift.report.spend import spend_json, spend_sentences
 from doclift.report.summary import FINISH_THE_RUN, Summary, paragraph, tally
 from doclift.report.table import Table
 from doclift.report.terminal import line, summary_text
+from doclift.studies.audit.page import audit_page
 from doclift.studies.audit.result import Audit, Contradiction, PageAudit, PageVerdict, read_audit
 from doclift.wording import count, some
 
@@ -49,8 +49,8 @@ def _summary(audit: Audit) -> Summary:
         sure = "No model was asked. A change can still make a page wrong that does not name its files."
         return Summary(title, "No page of the docs.", _NO_PAGE, sure, "Nothing.")
     tested = (
-        f"A model ({audit.agent}) was asked to hold {count(len(audit.pages), 'page')} of the docs "
-        f"against the code, at commit {audit.commit[:12]}."
+        f"A model ({audit.agent}) was asked to compare {count(len(audit.pages), 'page')} of the docs "
+        f"with the code, at commit {audit.commit[:12]}."
     )
     sure = "This is a model's opinion, and it can miss a contradiction."
     if audit.with_verdict("mismatch"):
@@ -173,9 +173,7 @@ class AuditReport:
         return audit_json(self.audit)
 
     def html(self) -> str:
-        groups = {verdict: self.audit.with_verdict(verdict) for verdict in get_args(PageVerdict)}
-        filled = {verdict: pages for verdict, pages in groups.items() if pages}
-        return render("audit.html", audit=self.audit, groups=filled, summary=audit_summary(self.audit))
+        return audit_page(self.audit, self.summary(), VERDICT_WORDS, _cost_words(self.audit))
 
 
 def read_report(run: Run) -> AuditReport:

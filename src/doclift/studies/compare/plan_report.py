@@ -43,8 +43,8 @@ def plan_text(plan: Plan, forecast: Forecast) -> Iterator[RenderableType]:
     )
     yield draw(
         Table(
-            "Arms",
-            ["arm", "against the base"],
+            "Arms: the conditions under which each task runs",
+            ["arm", "what it changes"],
             [[_arm_name(plan, arm), _arm_words(plan, arm)] for arm in spec.arms],
         )
     )
@@ -82,7 +82,7 @@ def agent_words(plan: Plan, name: str) -> str:
 
 
 def _arm_name(plan: Plan, arm: str) -> str:
-    return f"{arm} (control)" if arm == plan.experiment.control else arm
+    return f"{arm} (the starting point)" if arm == plan.experiment.control else arm
 
 
 def _arm_words(plan: Plan, arm: str) -> str:
@@ -105,7 +105,7 @@ def _cost_words(plan: Plan, forecast: Forecast) -> str:
     limit = (
         f"The budget is {dollars(budget)}"
         if budget is not None
-        else f"There is no budget; the caps allow {dollars(forecast.most_usd)}"
+        else f"There is no budget; the limits on each trial allow {dollars(forecast.most_usd)}"
     )
     if forecast.likely_usd is None:
         return f"Likely cost: unknown (`doclift run --pilot` measures it on the first few trials). {limit}."
@@ -124,8 +124,11 @@ def _reach_words(forecast: Forecast) -> str:
     )
     more = f"With {larger}." if larger else "Add tasks or repeats."
     if forecast.reach.lift is None:
-        return f"This plan is too small to detect any lift. {more}"
-    return f"Smallest lift that it detects four times in five: {forecast.reach.lift * 100:.0f} points. {more}"
+        return f"This plan is too small to show any change in the pass rate. {more}"
+    return (
+        f"It will likely (four times in five) show a gain of {forecast.reach.lift * 100:.0f} percentage "
+        f"points in the pass rate, and may miss a smaller one. {more}"
+    )
 
 
 def _saving_words(forecast: Forecast, *, is_outcome: bool) -> str:
@@ -137,13 +140,13 @@ def _saving_words(forecast: Forecast, *, is_outcome: bool) -> str:
             )
     more = f" With {'; '.join(larger)}." if larger else ""
     if forecast.reach.ratio is None:
-        return f"This plan is too small to detect any saving in {forecast.measure}.{more}"
+        return f"This plan is too small to show any saving in {forecast.measure}.{more}"
     basis = "going by earlier trials"
     if forecast.deviation is None:
         basis = "if a task's trials vary widely"
     return (
-        f"Smallest saving in {forecast.measure} that it detects four times in five: "
-        f"{_saving(forecast.reach.ratio)}, {basis}.{more}"
+        f"It will likely (four times in five) show a saving of {_saving(forecast.reach.ratio)} "
+        f"in {forecast.measure}, {basis}.{more}"
     )
 
 
@@ -178,5 +181,8 @@ def plan_notes(plan: Plan) -> list[str]:
                 if task.arms[name].digest == task.arms[spec.control].digest
             ]
             if same:
-                notes.append(f'"{name}" equals the control in {some(same)}, which can only dilute its lift.')
+                notes.append(
+                    f'"{name}" is the same as "{spec.control}" in {some(same)}, '
+                    "which can only hide a difference."
+                )
     return notes

@@ -63,7 +63,7 @@ class ComparisonReport:
         return json_report(self.analysis) | gate | ({"since": since_json(self.since)} if self.since else {})
 
     def html(self) -> str:
-        return comparison_page(self.analysis, self.name, self._asked_for)
+        return comparison_page(self.analysis, self.summary(), self.name, self._asked_for)
 
     def markdown(self) -> str:
         return markdown_report(self.analysis, self._asked_for, self.rulings)

@@ -43,7 +43,7 @@ class PruneReport(OutlineReport):
         return prune_json(self.pruning)
 
     def html(self) -> str:
-        return prune_page(self.pruning)
+        return prune_page(self.pruning, self.summary())
 
 
 def read_report(run: Run) -> PruneReport:

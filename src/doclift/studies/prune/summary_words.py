@@ -33,7 +33,7 @@ def prune_summary(pruning: Pruning) -> Summary:
 def _sure(pruning: Pruning) -> str:
     odds = chance_bound(pruning.run.plan.experiment.alpha)
     return (
-        f"For one agent, chance alone makes some rule seem to help or harm in {odds} such runs. "
+        f"In {odds} such runs of an agent, chance alone makes some rule seem to help or harm. "
         "Only a strong effect on these tasks shows, so finding none is no reason to delete a rule."
     )
 

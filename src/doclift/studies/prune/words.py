@@ -34,7 +34,7 @@ MEANINGS: dict[RuleVerdictName, str] = {
     "ignored": "the agent mostly does not do this, even when told",
     "undelivered": "the agent is never sent it",
     "not-detected": "no strong effect on the tasks that it is relevant to, which is no reason to delete it",
-    "untested": "nothing that ran could show its effect, which is no reason to delete it",
+    "untested": "no task could show its effect, which is no reason to delete it",
 }
 COUNTED_AS: dict[str, str] = {
     "harmful": "shown to harm",
@@ -137,7 +137,7 @@ def prune_notes(pruning: Pruning) -> list[str]:
 
 def cost_words(pruning: Pruning) -> str:
     last = pruning.attempts - pruning.search_attempts
-    attempts = count(pruning.attempts, "attempt") + " at a task"
+    attempts = f"{count(pruning.attempts, 'trial')} started"
     if last:
         attempts += f", {last:,} of them to test the patch"
     spent = f"{attempts}. {spend_sentences(pruning.spend)}"

@@ -41,12 +41,10 @@ def habit(evidence: RuleEvidence) -> str:
 def under_the_edit(hold: ArmCount) -> str:
     occasions = hold.followed + hold.broken
     if hold.broken:
-        return (
-            f"But under the edited files it was broken on {hold.broken} of {occasions}, so it was put back."
-        )
+        return f"But with the patch it was broken on {hold.broken} of {occasions}, so it was put back."
     if occasions:
-        return f"Under the edited files it was followed on {hold.followed} of {occasions}."
-    return "It had no occasion under the edited files."
+        return f"With the patch it was followed on {hold.followed} of {occasions}."
+    return "It did not arise with the patch."
 
 
 def logged(seen: ObservedRule | None) -> str:
@@ -73,7 +71,8 @@ def what_would_settle(
     tally = evidence.tally
     probe_usd = state.prices.of_probe
     with_probes = (
-        f"Add `probes` to its entry in rules.toml: then {price(USUAL_TRIALS, probe_usd)} should settle it."
+        "Add `probes` (short tasks in which it arises) to its entry in rules.toml: "
+        f"then {price(USUAL_TRIALS, probe_usd)} should settle it."
     )
     if max(tally.occasions_with, tally.occasions_without) >= MOST_OCCASIONS:
         return (
@@ -89,10 +88,10 @@ def what_would_settle(
         )
     likely = sum(chance > _LIKELY for chance in (*in_probes, *in_tasks))
     if not likely:
-        lead = "It seldom arises." if any(tally) else "It did not arise in the tasks and probes that ran."
+        lead = "It seldom arises." if any(tally) else "It did not arise in the tasks that ran."
         return f"{lead} {with_probes}", USUAL_TRIALS * probe_usd
     if claim == "habit" and likely < TASKS_FOR_A_HABIT:
-        lead = f"A cut needs occasions in {TASKS_FOR_A_HABIT} different tasks."
+        lead = f"To be cut, it must arise in {TASKS_FOR_A_HABIT} different tasks."
         return f"{lead} {with_probes}", USUAL_TRIALS * probe_usd
     offers = [(chance, probe_usd) for chance in in_probes] + [
         (chance, state.prices.of_task) for chance in in_tasks

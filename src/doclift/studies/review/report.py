@@ -1,7 +1,5 @@
 """A review as text, JSON, a page and a pull-request comment."""
 
-from base64 import b64encode
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -11,7 +9,6 @@ from doclift.records.plan import FORMAT
 from doclift.records.run import Run
 from doclift.records.spend import read_spend
 from doclift.report.data import comparison_json
-from doclift.report.html.file import stretches
 from doclift.report.markdown import comment, summary_blocks
 from doclift.report.outline import OutlineReport
 from doclift.report.safe_text import markdown_sentences
@@ -82,19 +79,9 @@ class ReviewReport(OutlineReport):
         }
 
     def html(self) -> str:
-        from doclift.report.html.page import render
+        from doclift.studies.review.page import review_page
 
-        review = self.review
-        by_file: dict[str, dict[tuple[int, int], list[Any]]] = defaultdict(lambda: defaultdict(list))
-        for row in review.result.rules:
-            by_file[row.file][row.lines].append(row)
-        files = {path: list(stretches(text, by_file[path])) for path, text in review.result.texts.items()}
-        leading = {row.place: row.action for row in review.rules}
-        patch = review.run.path / PATCH_NAME
-        link = f"data:text/x-diff;base64,{b64encode(patch.read_bytes()).decode()}" if patch.exists() else ""
-        values = {"files": files, "leading": leading, "patch_name": PATCH_NAME, "patch_link": link}
-        to_do = words.action_table(review, "To do", _TO_DO)
-        return render("review.html", review=review, words=words, to_do=to_do, **values)
+        return review_page(self.review, self.summary(), words.action_table(self.review, "To do", _TO_DO))
 
     def markdown(self) -> str:
         review = self.review

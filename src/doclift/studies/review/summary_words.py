@@ -34,7 +34,7 @@ def _tested(review: Review) -> str:
     what = f"{count(len(review.rules), 'rule')} in {some(files, 3)}." if files else "The instruction files."
     conversations = review.result.conversations
     logs = count(conversations, "conversation") if conversations else "no conversation"
-    read = f"doclift held them against the repository, and found {logs} in your agents' logs."
+    read = f"doclift compared them with the repository, and found {logs} in your agents' logs."
     trials = "This review ran no trial: no agent was given a task."
     if review.trials:
         agents = listed(review.run.plan.experiment.agents)

@@ -167,8 +167,8 @@ def _gap(comparison: ArmComparison) -> str:
     if interval is None:
         return ""
     if comparison.verdict in ("helps", "harms"):
-        return f"The true pass rate is very likely {points_range(interval)}."
-    return f"A real difference is not shown: the true pass rate may be {points_range(interval)}."
+        return f"The pass rate is very likely {points_range(interval)}."
+    return f"A real difference is not shown: the pass rate may be {points_range(interval)}."
 
 
 def _passes(comparison: ArmComparison) -> str:

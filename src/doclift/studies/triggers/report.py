@@ -9,7 +9,7 @@ from doclift.records.results import Result
 from doclift.records.run import Run
 from doclift.report.base import blocked_words
 from doclift.report.data import trial_json
-from doclift.report.outline import OutlineReport, outline_page
+from doclift.report.outline import OutlineReport
 from doclift.report.spend import spend_json, spend_warnings
 from doclift.report.summary import Summary
 from doclift.report.table import Table
@@ -46,7 +46,9 @@ class TriggerReport(OutlineReport):
         return details(self.findings)
 
     def html(self) -> str:
-        return outline_page(self.summary(), self.findings.run, self.details())
+        from doclift.studies.triggers.page import triggers_page
+
+        return triggers_page(self.findings, self.summary(), self.details())
 
     def json(self) -> dict[str, Any]:
         findings = self.findings

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from doclift.actions.matching import shorten
 from doclift.instructions.inventory import estimate_tokens
 from doclift.records.endings import ending_of
-from doclift.report.numbers import confidence, percent
+from doclift.report.numbers import how_sure, percent
 from doclift.report.spend import spend_sentences
 from doclift.report.table import Table
 from doclift.studies.triggers.conditions import SkillRuling
@@ -137,7 +137,7 @@ def _rates(measurement: Measurement, results: list[SkillResult]) -> Iterator[str
     steps = count(plan.options_as(TriggerPlanOptions).steps, "step")
     yield (
         f"A use counts if it comes in the agent's first {steps}. The true share very likely lies in the "
-        f"range in brackets ({confidence(alpha)} sure). "
+        f"range in brackets ({how_sure(alpha)}). "
         "Tokens are what a skill's name and description add to every conversation."
     )
 
