@@ -9,7 +9,9 @@ from doclift.authoring.mine.history import Commit, recent_commits
 from doclift.files import decode, digest
 from doclift.git import Repo
 from doclift.instructions.checkout import Checkout
-from doclift.instructions.inventory import Inventory, inventory
+from doclift.instructions.inventory import Inventory, estimate_tokens, inventory
+from doclift.instructions.lint import LintFinding, lint
+from doclift.instructions.project import Project
 
 _FEWEST_CANDIDATES = 3
 _MOST_CANDIDATES = 6
@@ -53,6 +55,10 @@ class Brief:
     instructions: list[InstructionText]
     candidates: list[CandidateCommit]
     scorecard: Scorecard
+    findings: list[LintFinding]
+    description_tokens: dict[
+        str, int
+    ]  # by path, for files such as skills, of which only that is sent at first
 
 
 def make_brief(name: str, repo: Repo, checkout: Checkout, arms: list[str]) -> Brief:
@@ -71,7 +77,19 @@ def make_brief(name: str, repo: Repo, checkout: Checkout, arms: list[str]) -> Br
         instructions,
         candidates,
         _blank(candidates, arms),
+        lint(checkout.tree, repo, instructions_only=True),
+        _description_tokens(checkout, found),
     )
+
+
+def _description_tokens(checkout: Checkout, found: Inventory) -> dict[str, int]:
+    project = Project(checkout.tree)
+    tokens = {}
+    for entry in found.files:
+        if not entry.links_to and any(loading.description_only for loading in entry.loads.values()):
+            description = project.document(entry.path).front_matter.get("description", "")
+            tokens[entry.path] = estimate_tokens(str(description))
+    return tokens
 
 
 def _choose(repo: Repo) -> list[Commit]:

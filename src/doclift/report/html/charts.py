@@ -24,6 +24,7 @@ class Forest:
     bars: list[Bar]
     ticks: list[tuple[float, str]]
     margin: tuple[float, float]
+    margin_points: str
 
 
 def forest(comparison: ArmComparison, analysis: Analysis) -> Forest:
@@ -40,8 +41,8 @@ def forest(comparison: ArmComparison, analysis: Analysis) -> Forest:
 
     lift = comparison.lift
     rows = (
-        ("these", f"On these tasks ({confidence(comparison.alpha)} interval)", lift.interval),
-        ("like", "On tasks like these", lift.general_interval),
+        ("these", f"On these tasks ({confidence(comparison.alpha)} sure)", lift.interval),
+        ("like", "On other tasks like these", lift.general_interval),
         ("bounds", "However the missing trials end", lift.bounds),
     )
     point = None if lift.lift is None else place(lift.lift)
@@ -50,7 +51,7 @@ def forest(comparison: ArmComparison, analysis: Analysis) -> Forest:
         if interval:
             bars.append(Bar(kind, label, interval, place(interval[0]), place(interval[1]), point))
     ticks = [(place(reach * step), points(reach * step)) for step in (-1, -0.5, 0, 0.5, 1)]
-    return Forest(bars, ticks, margin=(place(-margin), place(margin)))
+    return Forest(bars, ticks, (place(-margin), place(margin)), f"{margin * 100:.3g}")
 
 
 @dataclass(frozen=True)

@@ -1,90 +1,76 @@
 """The page of a comparison."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from doclift.analysis.comparison import ArmComparison, TaskPair
+from doclift.analysis.comparison import ArmComparison
 from doclift.analysis.design import Analysis
-from doclift.records.results import Result
 from doclift.report import headline, tables, words
-from doclift.report.html.charts import forest, scatter
+from doclift.report.html.charts import Forest, forest, scatter
+from doclift.report.html.figures import Figure, figures
+from doclift.report.html.given import ArmTexts
+from doclift.report.html.grids import grids
 from doclift.report.html.page import render
-from doclift.report.html.trials import trial_data
-from doclift.report.measures import changed_measures
+from doclift.report.html.trials import PageTrials, trial_data
+from doclift.report.measures import without_empty_ratios
+from doclift.report.summary import Summary
 from doclift.report.table import Table
-from doclift.stats.ratios import Ratio
-
-Marks = list[tuple[int, Result]]  # each with its position among the results
 
 
 @dataclass(frozen=True)
-class GridCell:
-    marks: Marks
-    pair: TaskPair | None  # None in the control
-
-    @property
-    def score(self) -> str:
-        counted = [result.outcome for _, result in self.marks if result.counted]
-        return f"{counted.count('pass')}/{len(counted)}" if counted else ""
+class ComparisonView:
+    title: str
+    tone: str
+    figures: list[Figure]
+    forest: Forest
+    remarks: list[str]
 
 
-@dataclass(frozen=True)
-class Grid:
-    agent: str
-    arms: list[str]
-    rows: dict[str, list[GridCell]]  # by task
-
-
-def comparison_page(analysis: Analysis, name: str, leading: Sequence[Table] = ()) -> str:
-    """Write a comparison as one HTML page. `leading` tables stand right under the verdicts."""
+def comparison_page(analysis: Analysis, summary: Summary, name: str, leading: Sequence[Table] = ()) -> str:
+    """Write a comparison as one HTML page. `leading` tables stand right under the summary."""
+    analysis = without_empty_ratios(analysis)
+    views = [_view(comparison, analysis) for comparison in analysis.comparisons]
+    tones = {view.tone for view in views}
     in_the_grid = {table.title for table in tables.by_task(analysis)}
+    for_the_curious = (tables.by_tag, tables.ratios, tables.funnel, tables.hooks)
     return render(
         "comparison.html",
+        summary,
+        analysis.run,
         name=name,
-        analysis=analysis,
-        plan=analysis.plan,
-        words=words,
-        headline=headline,
-        shown_measures=_shown_measures,
-        forest=forest,
-        sides={(side.agent, side.arm): side for side in analysis.arms},
+        tone=tones.pop() if len(tones) == 1 else "",
+        warnings=words.warnings(analysis),
         leading=leading,
-        grids=_grids(analysis),
+        comparisons=views,
+        grids=grids(analysis),
+        tags=analysis.design.tags,
         outcomes={result.outcome for result in analysis.results},
         tables=[table for table in tables.tables(analysis) if table.title not in in_the_grid],
+        folded={make(analysis).title for make in for_the_curious},
         titles={"cost": tables.cost(analysis).title, "funnel": tables.funnel(analysis).title},
         scatter=scatter(analysis),
-        trials=trial_data(analysis),
+        sides=analysis.arms,
+        deviations=analysis.deviations,
+        accounting=f"{words.accounting(analysis)} {words.spend_words(analysis)}",
+        trials=trial_data(comparison_trials(analysis)),
     )
 
 
-def _shown_measures(comparison: ArmComparison) -> dict[str, Ratio]:
-    """The ratios that stand beside the headline: the cost, the planned outcome and those that changed."""
-    changed = changed_measures(comparison)
-    shown = {}
-    for name, ratio in comparison.ratios.items():
-        if ratio and (name == "cost" or name in changed or not ratio.secondary):
-            shown[name] = ratio
-    return shown
+def comparison_trials(analysis: Analysis) -> PageTrials:
+    controls = [analysis.design.control]
+    if analysis.run is None:
+        return PageTrials(None, analysis.results, controls)
+    return PageTrials(analysis.run, analysis.results, controls, ArmTexts(analysis.run).of)
 
 
-def _grids(analysis: Analysis) -> list[Grid]:
-    marks: dict[tuple[str, str, str], Marks] = defaultdict(list)
-    tasks = defaultdict(set)  # by agent
-    for position, result in sorted(enumerate(analysis.results), key=lambda mark: mark[1].trial.repeat):
-        trial = result.trial
-        marks[trial.agent, trial.task, trial.arm].append((position, result))
-        tasks[trial.agent].add(trial.task)
-    pairs = {}
-    for comparison in analysis.comparisons:
-        for pair in comparison.tasks:
-            pairs[comparison.agent, pair.task, comparison.arm] = pair
-    grids = []
-    for agent in dict.fromkeys(side.agent for side in analysis.arms):
-        arms = [side.arm for side in analysis.arms if side.agent == agent]
-        rows = {}
-        for task in sorted(tasks[agent]):
-            rows[task] = [GridCell(marks[agent, task, arm], pairs.get((agent, task, arm))) for arm in arms]
-        grids.append(Grid(agent, arms, rows))
-    return grids
+def _view(comparison: ArmComparison, analysis: Analysis) -> ComparisonView:
+    title = f'"{comparison.arm}" compared with "{comparison.control}"'
+    if analysis.has_several_agents:
+        title += f", for {comparison.agent}"
+    return ComparisonView(
+        title,
+        headline.tone(comparison),
+        list(figures(comparison, analysis)),
+        forest(comparison, analysis),
+        words.remarks(comparison, analysis),
+    )

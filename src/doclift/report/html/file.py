@@ -1,24 +1,62 @@
-"""A user's file on a page: its lines in stretches, with what was found beside each rule."""
+"""A user's files on a page: their lines in stretches, with what was found beside each rule."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
-AnyFinding = TypeVar("AnyFinding")
+from doclift.report.html.marks import MarkRow
 
 
 @dataclass(frozen=True)
-class Stretch(Generic[AnyFinding]):
+class Breach:
+    """How a rule was broken once."""
+
+    text: str
+    source: str  # in words
+    trial_id: str | None  # None if it is from a log
+
+
+@dataclass(frozen=True)
+class RuleNote:
+    """What was found of one rule for one agent."""
+
+    file: str
+    lines: tuple[int, int]
+    verdict: str  # which gives the colour
+    label: str  # the verdict in words
+    facts: Sequence[str]
+    evidence: str
+    is_open: bool
+    new_text: str | None = None
+    breaches: Sequence[Breach] = ()
+    trials: Sequence[tuple[str, Sequence[MarkRow]]] = ()  # each group after what its marks mean
+    tasks: Sequence[str] = ()  # whose trials are the evidence, where no single trials are
+
+
+@dataclass(frozen=True)
+class Stretch:
     """A rule, or the lines between two."""
 
     first: int
     lines: list[str]
-    found: Sequence[AnyFinding] = ()  # one for each agent
+    notes: Sequence[RuleNote] = ()  # one for each agent
+
+    @property
+    def tone(self) -> str:
+        """The verdict that gives a rule its colour. Where agents disagree, none does."""
+        verdicts = {note.verdict for note in self.notes}
+        return verdicts.pop() if len(verdicts) == 1 else ""
 
 
-def stretches(
-    text: str, by_rule: Mapping[tuple[int, int], Sequence[AnyFinding]]
-) -> Iterator[Stretch[AnyFinding]]:
+def annotated_files(texts: Mapping[str, str], notes: Sequence[RuleNote]) -> dict[str, list[Stretch]]:
+    """Each file's stretches, by its path."""
+    by_file: dict[str, dict[tuple[int, int], list[RuleNote]]] = defaultdict(lambda: defaultdict(list))
+    for note in notes:
+        by_file[note.file][note.lines].append(note)
+    return {path: list(_stretches(text, by_file[path])) for path, text in texts.items()}
+
+
+def _stretches(text: str, by_rule: Mapping[tuple[int, int], Sequence[RuleNote]]) -> Iterator[Stretch]:
     """Cut a text at the first and last lines of its rules."""
     lines = text.removesuffix("\n").split("\n")
     done = 0

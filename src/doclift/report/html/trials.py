@@ -1,65 +1,91 @@
-"""What a mark opens: each trial's facts and, for as many as a page can carry, its texts."""
+"""The data behind a page's trials: the facts of each and, for as many as a page can carry, its texts."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from doclift.analysis.design import Analysis
-from doclift.errors import InputError
-from doclift.records.history import ANSWER, OUTPUT, PATCH, PROMPT, AttemptFolder
+from doclift.records.plan import PlannedTrial
 from doclift.records.results import Result
 from doclift.records.run import Run
-from doclift.report.actions import action_lines, stored_actions
+from doclift.report.html.given import GivenText, sent_only_to_each
+from doclift.report.html.trial_texts import SECTIONS, StoredTrial
 from doclift.report.safe_text import printable
-from doclift.report.trial import attempt_words, check_words, delivery_lines, rule_lines, shorten, step_lines
+from doclift.report.trial import attempt_words, shorten
+from doclift.report.words import OUTCOMES
 
 MOST_IN_FULL = 1000
 # In characters.
 _ALL_TEXT = 5_000_000
-_ONE_TEXT = 20_000
-_ONE_PART = 400
+_FACTS = 800
+_SENT_ONLY_HERE = "Lines that its model was sent at the start, and its pair's was not"
 
 
-def trial_data(analysis: Analysis) -> dict[str, Any]:
-    """The data behind the page's marks, in the order of the results."""
-    texts: list[str] = []
-    sections: dict[int, dict[str, int]] = {}
-    if analysis.run:
-        texts, sections = _texts(analysis.run, analysis.results)
-    trials = [[*_facts(result), sections.get(position)] for position, result in enumerate(analysis.results)]
+@dataclass(frozen=True)
+class PageTrials:
+    """The trials that a page can open."""
+
+    run: Run | None  # None for a scorecard
+    results: Sequence[Result]
+    controls: Sequence[str]  # the arms that others are set against; of two in one block, the earlier
+    given: Callable[[PlannedTrial], Sequence[GivenText]] = lambda _: ()
+    arm_names: Mapping[str, str] = field(default_factory=dict)  # in words
+    stage_of: Callable[[str], str] = lambda _: ""  # by arm; trials of different stages are no pair
+
+    def arm_name(self, arm: str) -> str:
+        return self.arm_names.get(arm, arm)
+
+    def rank(self, arm: str) -> int:
+        """Sorts the controls before the other arms."""
+        return self.controls.index(arm) if arm in self.controls else len(self.controls)
+
+    def blocks(self) -> list[list[Result]]:
+        """The trials that are compared with each other, each group with its control first."""
+        blocks = defaultdict(list)
+        for result in self.results:
+            trial = result.trial
+            blocks[trial.repeat, trial.task, trial.agent, self.stage_of(trial.arm)].append(result)
+        return [sorted(blocks[key], key=lambda one: self.rank(one.trial.arm)) for key in sorted(blocks)]
+
+
+class _TextPool:
+    """Holds each distinct text once."""
+
+    def __init__(self) -> None:
+        self.positions: dict[str, int] = {}
+        self.size = 0
+
+    def add(self, text: str) -> int:
+        if text not in self.positions:
+            self.positions[text] = len(self.positions)
+            self.size += len(text)
+        return self.positions[text]
+
+
+def trial_data(trials: PageTrials) -> dict[str, Any]:
+    """What the page's script reads."""
+    pool = _TextPool()
+    contents: dict[PlannedTrial, dict[str, Any]] = {}
+    blocks = trials.blocks()
+    if trials.run:
+        # Blocks whose arms ended differently come first, and then failures: readers open those.
+        for block in sorted(blocks, key=_interest, reverse=True):
+            if pool.size >= _ALL_TEXT or len(contents) >= MOST_IN_FULL:
+                break
+            contents.update(_contents(trials.run, trials, block, pool))
     return {
-        "control": printable(analysis.design.control),
-        "stored": analysis.run is not None,
-        "texts": texts,
-        "trials": trials,
+        "run": trials.run and printable(trials.run.path.resolve().name),
+        "arms": {printable(arm): printable(name) for arm, name in trials.arm_names.items()},
+        "outcomes": OUTCOMES,
+        "sections": [asdict(head) for head in SECTIONS],
+        "texts": [printable(text) for text in pool.positions],
+        "blocks": [[[*_facts(one), contents.get(one.trial)] for one in block] for block in blocks],
     }
 
 
-def _texts(run: Run, results: Sequence[Result]) -> tuple[list[str], dict[int, dict[str, int]]]:
-    """Each distinct text once, and for each trial that fits, the positions of its texts by title."""
-    texts: dict[str, int] = {}
-    sections: dict[int, dict[str, int]] = {}
-    room = _ALL_TEXT
-    for block in _telling_first(results):
-        if room <= 0 or len(sections) >= MOST_IN_FULL:
-            break
-        for position in block:
-            sections[position] = {}
-            for title, text in _sections(run, results[position]):
-                if text not in texts:
-                    texts[text] = len(texts)
-                    room -= len(text)
-                sections[position][title] = texts[text]
-    return list(texts), sections
-
-
-def _telling_first(results: Sequence[Result]) -> list[list[int]]:
-    """The results' positions by block. Blocks whose arms ended differently come first: readers open those."""
-    blocks = defaultdict(list)
-    for position, result in enumerate(results):
-        blocks[result.trial.repeat, result.trial.task, result.trial.agent].append(position)
-    ordered = (blocks[key] for key in sorted(blocks))
-    return sorted(ordered, key=lambda block: -len({results[position].outcome for position in block}))
+def _interest(block: Sequence[Result]) -> tuple[int, bool]:
+    outcomes = {result.outcome for result in block}
+    return len(outcomes), "fail" in outcomes
 
 
 def _facts(result: Result) -> list[object]:
@@ -68,35 +94,42 @@ def _facts(result: Result) -> list[object]:
     if result.attempt:
         notes.append(attempt_words(result.attempt))
     if result.attempts > 1:
-        notes.append(f"{result.attempts} attempts")
+        notes.append(f"tried {result.attempts} times")
     if result.raw_outcome != result.outcome:
-        notes.append(f"before corrections: {result.raw_outcome}")
-    facts = shorten("; ".join(notes), 2 * _ONE_PART)
+        notes.append(f"before corrections: {OUTCOMES[result.raw_outcome]}")
+    facts = shorten("; ".join(notes), _FACTS)
     return [*map(printable, (task, arm, agent)), repeat, result.outcome, printable(facts)]
 
 
-def _sections(run: Run, result: Result) -> Iterator[tuple[str, str]]:
-    if not (result.folder and result.attempt):
-        return
-    folder = AttemptFolder(run.path / result.folder)
-    transcript = None
-    try:
-        transcript = run.transcript(result.trial, folder)
-        steps = "\n".join(step_lines(transcript, _ONE_PART)) if transcript else ""
-    except InputError as error:  # one damaged transcript must not cost the run its report
-        steps = f"The transcript cannot be shown: {error.cause}"
-    found = {
-        "Checks": "\n".join(map(check_words, result.checks)),
-        "Rules": "\n".join(rule_lines(result)),
-        "Actions": "\n".join(action_lines(stored_actions(folder, transcript))),
-        "Patch": folder.text(PATCH) or "(empty)",
-        "Restored before the checks": "\n".join(result.grade.restored if result.grade else []),
-        "Answer": folder.text(ANSWER),
-        "Delivered": "\n".join(delivery_lines(result.attempt)),
-        "Prompt": folder.text(PROMPT),
-        "Steps": steps,
-        "Output": "" if steps else folder.text(OUTPUT),
-    }
-    for title, text in found.items():
-        if text.strip():
-            yield title, printable(shorten(text.rstrip(), _ONE_TEXT))
+def _contents(
+    run: Run, trials: PageTrials, block: Sequence[Result], pool: _TextPool
+) -> dict[PlannedTrial, dict[str, Any]]:
+    """The texts of a block's trials, as positions in the pool."""
+    stored = {one.trial: StoredTrial(run, one, one.folder) for one in block if one.folder}
+    given = {one.trial: list(trials.given(one.trial)) for one in block}
+    if any(one.text is None for texts in given.values() for one in texts):
+        for trial, lines in _sent_only_here(stored).items():
+            given[trial].insert(0, GivenText(_SENT_ONLY_HERE, lines))
+    contents: dict[PlannedTrial, dict[str, Any]] = {}
+    for trial, texts in given.items():
+        contents[trial] = {"given": [_given_entry(one, pool) for one in texts]}
+    for trial, attempt in stored.items():
+        contents[trial]["deeds"] = pool.add(attempt.deeds())
+        contents[trial]["hidesCommands"] = attempt.hides_commands
+        contents[trial]["sections"] = {key: pool.add(text) for key, text in attempt.sections().items()}
+    return contents
+
+
+def _given_entry(given: GivenText, pool: _TextPool) -> list[object]:
+    position = None if given.text is None else pool.add(given.text.rstrip())
+    return [printable(given.name), position, printable(given.note)]
+
+
+def _sent_only_here(stored: Mapping[PlannedTrial, StoredTrial]) -> dict[PlannedTrial, str]:
+    """Where the run has no copy of a text, the requests to the model still show how the trials differed."""
+    seen = {trial: one.transcript for trial, one in stored.items() if one.transcript}
+    seen = {trial: transcript for trial, transcript in seen.items() if transcript.exchanges}
+    if len(seen) < 2:
+        return {}
+    own_lines = zip(seen, sent_only_to_each(list(seen.values())), strict=True)
+    return {trial: lines for trial, lines in own_lines if lines}

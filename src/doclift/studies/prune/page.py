@@ -1,39 +1,68 @@
 """The page of a pruning: the user's own file, with a verdict beside each rule."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-
 from doclift.report.html.charts import forest
-from doclift.report.html.file import Stretch, stretches
+from doclift.report.html.file import RuleNote, annotated_files
+from doclift.report.html.marks import rows_by_task
 from doclift.report.html.page import render
+from doclift.report.html.patch import PagePatch
+from doclift.report.html.trials import trial_data
+from doclift.report.summary import Summary
 from doclift.studies.prune import words
-from doclift.studies.prune.outcome import Pruning
+from doclift.studies.prune.outcome import PATCH_NAME, Pruning
+from doclift.studies.prune.page_trials import ARM_NAMES, PruneTrials
 from doclift.studies.prune.verdicts import RuleVerdict
+from doclift.wording import count
+
+_LABELS = {
+    "substitute": "keep one",
+    "followed-anyway": "followed anyway",
+    "undelivered": "never sent",
+    "not-detected": "no effect seen",
+    "untested": "not tested",
+}
+_SAY_LITTLE = ("not-detected", "untested")
 
 
-def prune_page(pruning: Pruning) -> str:
-    counts = Counter(verdict.verdict for verdict in pruning.verdicts)
+def prune_page(pruning: Pruning, summary: Summary) -> str:
+    trials = PruneTrials(pruning)
+    notes = [_note(verdict, pruning, trials) for verdict in pruning.verdicts]
+    found = {note.verdict for note in notes}
+    meanings = {}
+    for verdict, meaning in words.MEANINGS.items():
+        meanings[verdict] = (_LABELS.get(verdict, verdict), f"{meaning.capitalize()}.")
     return render(
         "prune.html",
-        pruning=pruning,
-        words=words,
+        summary,
+        pruning.run,
+        tone=next((verdict for verdict in words.MEANINGS if verdict in found), ""),
+        files=annotated_files(pruning.texts, notes),
+        meanings=meanings,
+        patch=PagePatch(PATCH_NAME, pruning.patch) if pruning.removed else None,
+        is_refuted=pruning.patch_status == "refuted",
+        final=pruning.final,
         forest=forest,
-        tone=_tone,
-        counts={name: counts[name] for name in words.MEANINGS if counts[name]},
-        files={path: list(_stretches(path, text, pruning.verdicts)) for path, text in pruning.texts.items()},
-        patch=pruning.patch.decode(errors="replace").rstrip("\n"),
+        by_task=rows_by_task(pruning.results, ARM_NAMES),
+        outcomes={result.outcome for result in pruning.results},
+        cost=words.cost_words(pruning),
+        trials=trial_data(trials.for_page()),
     )
 
 
-def _stretches(path: str, text: str, verdicts: Sequence[RuleVerdict]) -> Iterator[Stretch[RuleVerdict]]:
-    by_rule = defaultdict(list)
-    for verdict in verdicts:
-        if verdict.rule.file == path:
-            by_rule[verdict.rule.lines].append(verdict)
-    return stretches(text, by_rule)
-
-
-def _tone(verdicts: Sequence[RuleVerdict]) -> str:
-    """The verdict that gives a rule its colour. Where agents disagree, none does."""
-    found = {verdict.verdict for verdict in verdicts}
-    return found.pop() if len(found) == 1 else ""
+def _note(verdict: RuleVerdict, pruning: Pruning, trials: PruneTrials) -> RuleNote:
+    rule = verdict.rule
+    facts = [verdict.agent] if len(pruning.findings) > 1 else []
+    if verdict.verdict != "undelivered":
+        facts.append(f"{count(rule.tokens, 'token')} in each request")
+    evidence = trials.evidence(verdict)
+    tasks_run = {result.trial.task for result in pruning.results}
+    return RuleNote(
+        rule.file,
+        rule.lines,
+        verdict=verdict.verdict,
+        label=_LABELS.get(verdict.verdict, verdict.verdict),
+        facts=facts,
+        evidence=" ".join(words.details(verdict)),
+        is_open=verdict.verdict not in _SAY_LITTLE or bool(rule.lint),
+        trials=evidence,
+        tasks=[] if evidence else [task for task in verdict.tasks if task in tasks_run],
+    )
