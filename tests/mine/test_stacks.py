@@ -66,7 +66,7 @@ def test_a_python_project_is_installed_without_its_source():
         SOURCES | {"pyproject.toml": HATCH, "setup.py": ""},
         SOURCES | {"pyproject.toml": HATCH + "[tool.hatch.build.hooks.custom]\n"},
         SOURCES | {"pyproject.toml": BUILT + 'build-backend = "maturin"\n'},
-        {"package.json": json.dumps({"scripts": {"test": "jest", "prepare": "tsc"}})},
+        {"package.json": json.dumps({"scripts": {"test": "jest", "prepare": "tsc"}}), "yarn.lock": ""},
         {"package.json": package(dependencies={"b": "file:../b"})},
         {"Cargo.toml": ""},
     ],
@@ -86,9 +86,9 @@ def test_a_workspace_is_installed_without_sites_that_no_test_needs():
         "examples/a/package.json": "{}",
         "examples/a/a.test.ts": "",
     }
-    assert shared_steps(detect_stacks(memory_tree(files))).setup.endswith("install --filter '!./apps/docs'\n")
+    assert "install --filter '!./apps/docs' ||" in shared_steps(detect_stacks(memory_tree(files))).setup
     files["examples/a/package.json"] = package(dependencies={"site": "*"})
-    assert shared_steps(detect_stacks(memory_tree(files))) is None
+    assert "\nCI=true pnpm install --ignore-scripts;" in shared_steps(detect_stacks(memory_tree(files))).setup
 
 
 def test_a_new_pnpm_is_installed_in_its_pinned_version(monkeypatch):
@@ -100,7 +100,8 @@ def test_a_new_pnpm_is_installed_in_its_pinned_version(monkeypatch):
 @pytest.mark.parametrize(
     ("files", "line"),
     [
-        (SOURCES | {"pyproject.toml": HATCH}, "export PIP_UPLOADED_PRIOR_TO=noon"),
+        (SOURCES | {"pyproject.toml": HATCH}, "export UV_EXCLUDE_NEWER=noon"),
+        (SOURCES | {"pyproject.toml": HATCH + "[tool.uv]\nmanaged = true"}, 'exclude-newer = "noon"'),
         (SOURCES | {"pyproject.toml": HATCH, "uv.lock": ""}, None),
         ({"package.json": package()}, "export npm_config_before=noon"),
         ({"package.json": package(), "package-lock.json": ""}, None),
@@ -108,11 +109,12 @@ def test_a_new_pnpm_is_installed_in_its_pinned_version(monkeypatch):
 )
 def test_packages_are_those_of_the_commits_time_unless_they_are_locked(files, line):
     [stack] = detect_stacks(memory_tree(files))
-    dated = stack.as_of("noon")
+    dated = [stack.tuned("noon")]
     if line:
-        assert (dated.setup[-2], dated.shared.setup[-2]) == (line, line)
+        assert line in setup_script(dated)
+        assert line in shared_steps(dated).setup
     else:
-        assert dated == stack
+        assert dated == [stack.tuned(None)]
 
 
 def test_a_package_file_without_a_test_runner_is_not_set_up():

@@ -39,23 +39,25 @@ def _copy_layer(root: Path, target: Path, owner: Owner, moved: Mapping[str, str]
 
 def fill_gaps(source: Path, target: Path, owner: Owner, moved: Mapping[str, str], *, link: bool) -> None:
     """Copy to `target` whatever of `source` it lacks. With `link`, files are hard links where they can be."""
-    pending = [(source, target)]
+    # Paths are plain strings here, since a tree of dependencies has tens of thousands.
+    pending = [(str(source), str(target))]
     while pending:
         folder, folder_copy = pending.pop()
-        for path in folder.iterdir():
-            found = path.lstat()
-            copy = folder_copy / path.name
-            if not os.path.lexists(copy):
-                is_linked = link and stat.S_ISREG(found.st_mode) and _try_link(path, copy)
-                if not is_linked:
-                    _copy_entry(path, found, copy, owner, moved)
-            if stat.S_ISDIR(found.st_mode) and _is_folder(copy):
-                pending.append((path, copy))
+        held = set(os.listdir(folder_copy))  # noqa: PTH208
+        for entry in list(os.scandir(folder)):
+            copy = f"{folder_copy}/{entry.name}"
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if entry.name in held:
+                is_folder = is_folder and _is_folder(Path(copy))
+            elif not (link and entry.is_file(follow_symlinks=False) and _try_link(entry.path, copy)):
+                _copy_entry(Path(entry.path), entry.stat(follow_symlinks=False), Path(copy), owner, moved)
+            if is_folder:
+                pending.append((entry.path, copy))
 
 
-def _try_link(source: Path, copy: Path) -> bool:
+def _try_link(source: str, copy: str) -> bool:
     try:
-        copy.hardlink_to(source)
+        os.link(source, copy)
     except OSError:
         return False
     return True

@@ -6,6 +6,7 @@ import tempfile
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +33,7 @@ class Store:
         self._bases: dict[str, Base] = {}
         self._by_recipe: dict[str, Base] = {}
         self._building: dict[str, threading.Lock] = {}
+        self._remover = ThreadPoolExecutor(1)
 
     def __enter__(self) -> Self:
         for name in ("bases", "scratch"):
@@ -47,6 +49,7 @@ class Store:
 
     def __exit__(self, *error: object) -> None:
         with self._locks:
+            self._remover.shutdown()
             remove_tree(self.scratch)
         cache.trim(grown=self._grown, spare=[base.folder for base in self._bases.values()])
 
@@ -131,10 +134,20 @@ class Store:
                 try:
                     build(folder)
                 except BaseException:
-                    remove_tree(folder)
+                    self._discard(folder)
                     raise
                 self._grown = True
         return folder
+
+    def _discard(self, folder: Path) -> None:
+        """Delete a folder in the background. What a failed setup left can take minutes."""
+        moved = self.scratch / uuid.uuid4().hex
+        try:
+            folder.rename(moved)
+        except OSError:
+            remove_tree(folder)
+        else:
+            self._remover.submit(remove_tree, moved)
 
 
 def _refuse(folder: Path) -> None:

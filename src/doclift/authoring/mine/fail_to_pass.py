@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
+from doclift.authoring.mine.stacks import Suite
 from doclift.authoring.roles import is_named_test
 from doclift.files import decode
 from doclift.git import Changes
@@ -13,6 +15,8 @@ from doclift.sandbox import Finished
 from doclift.workspace.snapshot import Snapshot
 
 _SECONDS = 600
+_GRACE_SECONDS = 35  # without the change, tests may take this much more than five times as long
+_NOTHING_TO_FIX = "no test goes from failing to passing"
 _LINES_KEPT = 12
 _ADVERT = re.compile(r"npm notice|\[notice\]")  # for a newer version of an installer
 WHOLE_COMMAND = ""  # the one "test" of a command that writes no report
@@ -39,9 +43,13 @@ class SuiteResult:
 
 class _Outcome(NamedTuple):
     passed: list[str]
+    failed: list[str]
     unloaded: list[str]  # test files
     done: Finished
-    has_failures: bool = False
+
+    @property
+    def is_green(self) -> bool:
+        return bool(self.passed) and self.done.status == 0 and not self.failed
 
     @property
     def output(self) -> str:
@@ -49,26 +57,27 @@ class _Outcome(NamedTuple):
 
 
 def find_fail_to_pass(
-    sandbox: CheckSandbox, snapshot: Snapshot, commands: list[str], hidden: Changes, solved: Changes
+    sandbox: CheckSandbox, snapshot: Snapshot, suites: list[Suite], hidden: Changes, solved: Changes
 ) -> list[SuiteResult]:
-    """Runs each command twice with the change and twice without. `solved` holds the hidden files too.
+    """Finds the tests that fail twice without the change and pass twice with it, and those that always pass.
 
-    A test counts only if both rounds agree on it. A result with tests that start to pass comes first.
+    `solved` holds the hidden files too. A result with tests that start to pass comes first.
     """
-    first = [_round(sandbox, snapshot, command, hidden, solved) for command in commands]
-    if all(tried.before.issuperset(tried.after) for tried in first):
-        if failures := "\n".join(tried.failures for tried in first).strip():
+    provers = [_SuiteProver(sandbox, snapshot, suite, hidden, solved) for suite in suites]
+    # Many commits break no test by their absence, which one run shows.
+    if all(prover.untouched.is_green for prover in provers):
+        raise Unusable(_NOTHING_TO_FIX)
+    first = [prover.first_round() for prover in provers]
+    if not any(tried.fail_to_pass for tried in first):
+        if failures := "\n".join(tried.after.output for tried in first if tried.after.failed).strip():
             raise Unusable(
                 "no test starts to pass, and some fail on the commit itself", failures, broken=True
             )
-        raise Unusable("no test goes from failing to passing")
-    results = []
-    for command, earlier in zip(commands, first, strict=True):
-        try:
-            later = _round(sandbox, snapshot, command, hidden, solved)
-        except Unusable as failure:
-            raise Unusable("its tests are flaky", failure.detail) from None
-        results.append(_agreed(command, earlier, later))
+        raise Unusable(_NOTHING_TO_FIX)
+    try:
+        results = [prover.confirm(tried) for prover, tried in zip(provers, first, strict=True)]
+    except Unusable as failure:
+        raise Unusable("its tests are flaky", failure.detail) from None
     results.sort(key=lambda result: not result.fail_to_pass)
     if not results[0].fail_to_pass:
         unsteady = "\n".join("\n".join(result.unsteady) for result in results)
@@ -77,31 +86,68 @@ def find_fail_to_pass(
 
 
 class _Round(NamedTuple):
-    """The tests that passed with the change, and those that passed without it."""
+    before: _Outcome
+    after: _Outcome
 
-    after: list[str]
-    before: set[str]
-    failures: str  # the output with the change, if a test failed there
+    @property
+    def fail_to_pass(self) -> list[str]:
+        passed_before = set(self.before.passed)
+        return [test for test in self.after.passed if test not in passed_before]
+
+    @property
+    def seconds_before(self) -> float:
+        """How long the tests may take without the change."""
+        return min(_GRACE_SECONDS + 5 * self.after.done.seconds, _SECONDS)
 
 
-def _round(
-    sandbox: CheckSandbox, snapshot: Snapshot, command: str, hidden: Changes, solved: Changes
-) -> _Round:
-    after = _run(sandbox, snapshot, command, solved, _SECONDS)
-    _require_passes(after)
-    before = _run(sandbox, snapshot, command, hidden, min(35 + 5 * after.done.seconds, _SECONDS))
+class _SuiteProver:
+    """Runs one suite without and with a change. Creating it makes the first run, without."""
+
+    def __init__(
+        self, sandbox: CheckSandbox, snapshot: Snapshot, suite: Suite, hidden: Changes, solved: Changes
+    ) -> None:
+        self._run = partial(_run, sandbox, snapshot)
+        self.suite = suite
+        self.hidden = hidden
+        self.solved = solved
+        self.untouched = self._run(suite.cheap_command(), hidden, 2 * _GRACE_SECONDS)
+
+    def first_round(self) -> _Round:
+        """Runs the task's own command with the change."""
+        tried = _Round(self.untouched, self._run(self.suite.command, self.solved, _SECONDS))
+        _require_passes(tried.after)
+        was_cut_short = (
+            tried.before.done.how == "timed-out" and tried.before.done.seconds < tried.seconds_before
+        )
+        if was_cut_short:
+            tried = tried._replace(before=self._run(self.suite.command, self.hidden, tried.seconds_before))
+        _require_end(tried.before)
+        return tried
+
+    def confirm(self, first: _Round) -> SuiteResult:
+        """Runs the tests again, and leaves out each that ends in another way."""
+        after = self._run(self.suite.cheap_command(), self.solved, _SECONDS)
+        _require_passes(after)
+        before = self._before_again(first)
+        _require_end(before)
+        fixed_again = set(after.passed) - set(before.passed)
+        kept_again = set(after.passed) & set(first.before.passed) - set(before.failed)
+        fail_to_pass = [test for test in first.fail_to_pass if test in fixed_again]
+        keep_passing = [test for test in first.after.passed if test in kept_again]
+        unsteady = {*first.after.passed, *after.passed} - {*fail_to_pass, *keep_passing}
+        return SuiteResult(self.suite.command, fail_to_pass, keep_passing, sorted(unsteady))
+
+    def _before_again(self, first: _Round) -> _Outcome:
+        """Runs again without the change: at least the tests that must fail there."""
+        if first.before.unloaded and not first.before.passed:
+            return first.before  # where nothing even loads, no test can pass by chance
+        command = self.suite.cheap_command(first.fail_to_pass)
+        return self._run(command, self.hidden, first.seconds_before)
+
+
+def _require_end(before: _Outcome) -> None:
     if before.done.how == "timed-out" or before.done.status in CANNOT_START:
         raise Unusable("its tests hang or cannot start without the change", before.output)
-    return _Round(after.passed, set(before.passed), after.output if after.has_failures else "")
-
-
-def _agreed(command: str, first: _Round, second: _Round) -> SuiteResult:
-    passed_again = set(second.after)
-    steady = [test for test in first.after if test in passed_again]
-    fail_to_pass = [test for test in steady if test not in first.before and test not in second.before]
-    keep_passing = [test for test in steady if test in first.before and test in second.before]
-    unsteady = {*first.after, *second.after} - {*fail_to_pass, *keep_passing}
-    return SuiteResult(command, fail_to_pass, keep_passing, sorted(unsteady))
 
 
 def _require_passes(outcome: _Outcome) -> None:
@@ -125,20 +171,21 @@ def _run(
         raise Unusable("a service did not get ready", decode(done.stderr), broken=True)
     if "{junit}" not in command:
         passed = [WHOLE_COMMAND] if done.status == 0 else []
-        return _Outcome(passed, [], done)
+        return _Outcome(passed, [], [], done)
     modules = {
         path[:-3].replace("/", "."): path for path in changes if is_named_test(path) and path.endswith(".py")
     }
     results = statuses(cases, [_name(case, modules) for case in cases])
     # Runners report a file that does not load as one failed test of its name.
-    failed = (
+    failed_names = (
         modules.get(case.name, case.name.removeprefix(f"{box.workspace}/"))
         for case in cases
         if case.status == "failed"
     )
-    unloaded = [name for name in failed if any(f"/{path}".endswith(f"/{name}") for path in changes)]
+    unloaded = [name for name in failed_names if any(f"/{path}".endswith(f"/{name}") for path in changes)]
     passed = [test for test, status in results.items() if status == "passed"]
-    return _Outcome(passed, unloaded, done, "failed" in results.values())
+    failed = [test for test, status in results.items() if status == "failed"]
+    return _Outcome(passed, failed, unloaded, done)
 
 
 def _name(case: JunitCase, modules: dict[str, str]) -> str:

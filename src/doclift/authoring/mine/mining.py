@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Literal
 
 from doclift.analysis.comparison import ENOUGH_TASKS
-from doclift.authoring.mine.candidates import Rejection, mixed, why_impossible, why_unsuitable
+from doclift.authoring.mine.candidates import Rejection, why_impossible, why_unsuitable
 from doclift.authoring.mine.fail_to_pass import Unusable
 from doclift.authoring.mine.history import Commit, is_shallow, one_commit, recent_commits
-from doclift.authoring.mine.prompt import says_enough
+from doclift.authoring.mine.ordering import best_first
 from doclift.authoring.mine.proving import Prover
 from doclift.authoring.mine.setups import SETUP_FAILS, Setups
 from doclift.authoring.mine.writing import MinedTask, mined_commit, write_task
@@ -107,12 +107,6 @@ def _most_tries(mined: Mined) -> int:
     return _TRIES_FOR_A_TASK * mined.wanted + 4
 
 
-def _best_first(commits: list[Commit]) -> list[Commit]:
-    """Those whose messages say what was wanted come before bare titles."""
-    described = [commit for commit in commits if says_enough(commit.text)]
-    return mixed(described) + mixed(commit for commit in commits if commit not in described)
-
-
 class _Miner:
     def __init__(
         self, prepared: PreparedExperiment, repo: Repo, test: str | None, mined: Mined, *, is_chosen: bool
@@ -136,14 +130,7 @@ class _Miner:
     def _in_order(self, commits: list[Commit]) -> list[Commit]:
         if self._is_chosen:
             return commits
-        groups = self._setups.grouped(commits, self._mined.wanted)
-        # Where nothing can be shared, each commit is a group, and those are mixed with each other.
-        ordered: list[Commit] = []
-        for group in groups:
-            if len(group) > 1:
-                ordered += _best_first(group)
-        ordered += _best_first([group[0] for group in groups if len(group) == 1])
-        return ordered
+        return best_first(self._setups.grouped(commits), self._mined.wanted)
 
     def _prove(self, pool: ThreadPoolExecutor, candidates: deque[Commit], jobs: int) -> None:
         mined = self._mined

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass, replace
+from functools import partial
 
 from doclift.authoring.demands import Change
 from doclift.authoring.mine.candidates import kind_of
@@ -17,6 +18,7 @@ from doclift.git import Changes, CommitTree, EditedTree, File, Repo
 from doclift.grading.protect import restore
 from doclift.runner.prepared import PreparedExperiment
 from doclift.spec.setup import SetupSteps, setup_steps
+from doclift.workspace.base import Base
 from doclift.workspace.layers import overlaid
 from doclift.workspace.patches import make_patch
 from doclift.workspace.private import PrivatePaths
@@ -41,6 +43,7 @@ class Prover:
         if not tests and commit.files("test"):
             raise Unusable("it only deletes tests")
         suites = self._suites(parent, list(tests), changes)
+        self._require_setup_for(suites, commit)
         issue = linked_issue(self.repo, commit.message)
         draft = PromptDraft(
             issue.text if issue else commit.text, Change(parent, reference, dict(tests)), is_issue=bool(issue)
@@ -52,9 +55,8 @@ class Prover:
         hidden = dict(tests)
         for suite in suites:
             hidden |= suite.helpers
-        base, steps = self.setups.base(commit)
-        snapshot = Snapshot(base, {})
-        results = self._run_suites(snapshot, suites, hidden, reference)
+        run = partial(self._run_suites, suites, hidden, reference)
+        (results, patch), steps = self.setups.run_on_parent(commit, run)
         failing = []
         for result in results:
             failing += result.fail_to_pass
@@ -65,7 +67,7 @@ class Prover:
             prompt_source=f"issue {issue.number}" if issue else "its message",
             steps=self._own_steps(steps),
             hidden=hidden,
-            reference=make_patch(snapshot.file, reference),
+            reference=patch,
             suites=results,
         )
 
@@ -83,6 +85,12 @@ class Prover:
             return suites
         raise Unusable("none of its test files is for a known test runner: give one with --test")
 
+    def _require_setup_for(self, suites: list[Suite], commit: Commit) -> None:
+        installed = self.setups.languages(commit)
+        for suite in suites:
+            if installed and suite.language and suite.language not in installed:
+                raise Unusable(f"it has tests of a {suite.language} project that setup does not install")
+
     def _own_steps(self, steps: SetupSteps) -> SetupSteps:
         """The keys that a task must have, since the experiment's do not fit its base."""
         inherited = setup_steps(self.prepared.spec)
@@ -93,12 +101,14 @@ class Prover:
         return steps
 
     def _run_suites(
-        self, snapshot: Snapshot, suites: list[Suite], hidden: dict[str, File], reference: Changes
-    ) -> list[SuiteResult]:
+        self, suites: list[Suite], hidden: dict[str, File], reference: Changes, base: Base
+    ) -> tuple[list[SuiteResult], bytes]:
+        """The result of each suite, and the reference as a patch on this base."""
+        snapshot = Snapshot(base, {})
         solved = overlaid(restore(reference, snapshot.file, [])[0], hidden)
-        commands = [suite.command for suite in suites]
-        results = find_fail_to_pass(self.prepared.check_sandbox, snapshot, commands, dict(hidden), solved)
-        return [replace(result, keep_passing=result.keep_passing[:_MOST_KEPT_PASSING]) for result in results]
+        results = find_fail_to_pass(self.prepared.check_sandbox, snapshot, suites, dict(hidden), solved)
+        kept = [replace(result, keep_passing=result.keep_passing[:_MOST_KEPT_PASSING]) for result in results]
+        return kept, make_patch(snapshot.file, reference)
 
 
 def split_changes(roles: Roles, changes: Changes) -> tuple[dict[str, File], Changes]:

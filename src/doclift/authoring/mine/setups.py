@@ -2,10 +2,11 @@
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from typing import TypeVar
 
 from doclift.authoring.mine.fail_to_pass import Unusable
 from doclift.authoring.mine.history import Commit
@@ -13,7 +14,7 @@ from doclift.authoring.mine.stacks import Stack, detect_stacks, setup_script, sh
 from doclift.authoring.mine.stacks.python import COMPILE
 from doclift.errors import InputError
 from doclift.files import digest
-from doclift.git import CommitTree, Repo
+from doclift.git import CommitTree, File, Repo
 from doclift.git.globs import matching
 from doclift.runner.prepared import PreparedExperiment
 from doclift.spec.setup import SetupSteps, setup_steps
@@ -25,6 +26,8 @@ _FAILURES_LATER = 3  # alike and in a row; old commits often fail for reasons of
 _LAST_LINES = 3  # of a failure's output, which usually tell its cause
 _OLDEST_PACKAGES = timedelta(days=365)  # older ones may not run on today's Python or Node
 
+Ran = TypeVar("Ran")
+
 
 @dataclass(frozen=True)
 class _Choices:
@@ -34,18 +37,39 @@ class _Choices:
     whole: SetupSteps  # with all of the source, and today's packages
     key: str  # the same for commits that can share
 
+    @property
+    def skips_scripts(self) -> bool:
+        return any(stack.shared and stack.shared.skips_scripts for stack in self.stacks)
+
+
+class _RememberingTree(CommitTree):
+    """Reads each version of a file once for all commits. Most have the same manifests."""
+
+    def __init__(self, repo: Repo, known: dict[str, File], revision: str) -> None:
+        super().__init__(repo, revision)
+        self._known = known
+
+    def read(self, path: str) -> File:
+        id = self.content_id(path)
+        if id not in self._known:
+            self._known[id] = super().read(path)
+        return self._known[id]
+
 
 class Setups:
     def __init__(self, prepared: PreparedExperiment, repo: Repo) -> None:
         self._prepared = prepared
         self._repo = repo
         self._choices = cache(self._find_choices)
+        self._tree = partial(_RememberingTree, repo, {})
         self._locks: dict[str, threading.Lock] = {}
         self._newest: dict[str, Commit] = {}
         self._plain: set[str] = set()  # the keys whose best setup failed
         self._failed: dict[str, Unusable] = {}
         self._failures_in_a_row: list[str] = []
         self._has_worked = False
+        self._scripts_lock = threading.Lock()
+        self._need_scripts: bool | None = None  # whether tests need the project's install scripts
 
     @property
     def keep_failing(self) -> bool:
@@ -54,21 +78,47 @@ class Setups:
         latest = self._failures_in_a_row[-enough:]
         return len(latest) == enough and len(set(latest)) == 1
 
-    def grouped(self, commits: Sequence[Commit], wanted: int) -> list[list[Commit]]:
-        """Groups commits, newest first, by their dependencies. The groups that yield the most come first."""
+    def grouped(self, commits: Sequence[Commit]) -> list[list[Commit]]:
+        """Groups commits, which come newest first, by their dependencies."""
         groups: dict[str, list[Commit]] = {}
         for commit in commits:
             key = self._choices(commit.parents[0]).key
             groups.setdefault(key, []).append(commit)
             self._newest.setdefault(key, commit)
-        return sorted(groups.values(), key=lambda group: -min(len(group), wanted))
+        return list(groups.values())
 
     def are_alike(self, one: Commit, other: Commit) -> bool:
         """Whether two commits have the same dependencies."""
         return self._choices(one.parents[0]).key == self._choices(other.parents[0]).key
 
-    def base(self, commit: Commit) -> tuple[Base, SetupSteps]:
-        """Sets a commit's parent up, and says how. Raises `Unusable`."""
+    def languages(self, commit: Commit) -> set[str] | None:
+        """The languages whose dependencies are installed. `None` if the user wrote the setup."""
+        return {stack.language for stack in self._choices(commit.parents[0]).stacks} or None
+
+    def run_on_parent(self, commit: Commit, run: Callable[[Base], Ran]) -> tuple[Ran, SetupSteps]:
+        """Sets a commit's parent up and runs its tests there, and says how it was set up. Raises `Unusable`.
+
+        The first time that tests break without the project's install scripts, they are tried with them.
+        """
+        choices = self._choices(commit.parents[0])
+        base, steps = self._base(commit)
+        try:
+            return run(base), steps
+        except Unusable as failure:
+            if not (failure.broken and choices.skips_scripts) or steps == choices.whole:
+                raise
+            with self._scripts_lock:
+                if self._need_scripts is False:
+                    raise
+                try:
+                    ran = run(self._build(commit.parents[0], choices.whole))
+                except Unusable:
+                    self._need_scripts = bool(self._need_scripts)
+                    raise failure from None
+                self._need_scripts = True
+                return ran, choices.whole
+
+    def _base(self, commit: Commit) -> tuple[Base, SetupSteps]:
         parent = commit.parents[0]
         choices = self._choices(parent)
         # The first of a group finds out how it is set up, and the others wait for that.
@@ -90,11 +140,11 @@ class Setups:
     def _best(self, choices: _Choices, newest: Commit) -> SetupSteps:
         """A setup that is shared, and has the packages of its commits' time, as far as either can be."""
         stacks = choices.stacks
-        if not stacks:
+        if not stacks or (choices.skips_scripts and self._need_scripts):
             return choices.whole
         time = self._repo.text("log", "-1", "--no-show-signature", "--format=%cI", newest.id)
-        if datetime.now(UTC) - datetime.fromisoformat(time) < _OLDEST_PACKAGES:
-            stacks = [stack.as_of(time) for stack in stacks]
+        is_recent = datetime.now(UTC) - datetime.fromisoformat(time) < _OLDEST_PACKAGES
+        stacks = [stack.tuned(time if is_recent else None) for stack in stacks]
         return shared_steps(stacks) or SetupSteps(setup_script(stacks))
 
     def _whole(self, commit: str, choices: _Choices) -> Base:
@@ -121,7 +171,7 @@ class Setups:
         return base
 
     def _find_choices(self, commit: str) -> _Choices:
-        tree = CommitTree(self._repo, commit)
+        tree = self._tree(commit)
         whole = setup_steps(self._prepared.spec)
         stacks = detect_stacks(tree) if self._follows_the_project else []
         if stacks:
@@ -138,7 +188,7 @@ class Setups:
         steps = setup_steps(self._prepared.spec)
         if steps.setup_files or steps.build:
             return False
-        found = setup_script(detect_stacks(CommitTree(self._repo, "HEAD")))
+        found = setup_script(detect_stacks(self._tree("HEAD")))
         return bool(found) and _lines(found) == _lines(steps.setup or "")
 
 

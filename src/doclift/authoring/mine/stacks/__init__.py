@@ -1,6 +1,7 @@
 """How a commit of a Python, Node, Go or Rust project is set up, and how its tests are run."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from doclift.authoring.mine.stacks import go, node, python, rust
 from doclift.authoring.mine.stacks.stack import Stack, Suite
@@ -9,11 +10,11 @@ from doclift.spec.setup import SetupSteps
 
 __all__ = ["Stack", "Suite", "detect_stacks", "find_suites", "setup_script", "shared_steps"]
 
-_LANGUAGES = (python, node, go, rust)
+_LANGUAGES = {"python": python, "node": node, "go": go, "rust": rust}
 
 
 def detect_stacks(tree: Tree) -> list[Stack]:
-    detected = [language.detect(tree) for language in _LANGUAGES]
+    detected = [language.detect(tree) for language in _LANGUAGES.values()]
     return [stack for stack in detected if stack]
 
 
@@ -38,6 +39,6 @@ def shared_steps(stacks: list[Stack]) -> SetupSteps | None:
 def find_suites(parent: Tree, tests: list[str], changes: Changes) -> list[Suite]:
     """The commands that run a commit's test files. `changes` are all that it makes to its parent."""
     suites = []
-    for language in _LANGUAGES:
-        suites += language.suites(parent, tests, changes)
+    for name, language in _LANGUAGES.items():
+        suites += [replace(suite, language=name) for suite in language.suites(parent, tests, changes)]
     return suites

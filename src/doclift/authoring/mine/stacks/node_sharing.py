@@ -25,15 +25,24 @@ SHOWCASE = re.compile(r"(?:^|/)(?:docs?|website|www|site|examples?|demos?|playgr
 def shared_setup(
     tree: Tree, installer: str, setup: list[str], manifests: dict[str, Manifest]
 ) -> SharedSetup | None:
-    """`None` where installing runs the project's own scripts, or copies one of its folders."""
+    """`None` where installing copies one of the project's folders, or where Yarn runs its scripts."""
     left_out = _showcases(tree, manifests) if installer == "pnpm" else []
     installed = [manifest for folder, manifest in manifests.items() if folder not in left_out]
-    if any(map(_needs_source, installed)) or "injectWorkspacePackages" in text_of(
-        tree, "pnpm-workspace.yaml"
-    ):
+    if any(map(_is_copied, installed)) or "injectWorkspacePackages" in text_of(tree, "pnpm-workspace.yaml"):
         return None
+    has_scripts = any(map(_has_own_scripts, installed))
+    if installer == "yarn":
+        return None if has_scripts else SharedSetup(setup, list(_FILES))
     filters = "".join(f" --filter {shlex.quote(f'!./{folder}')}" for folder in left_out)
-    return SharedSetup([*setup[:-1], setup[-1] + filters], list(_FILES))
+    install = setup[-1] + filters
+    # Dependencies still get built, as far as they can be. Many tests need none that fails.
+    rebuild = "npm rebuild" if installer == "npm" else f"pnpm rebuild --recursive{filters}"
+    lenient = f"{install} --ignore-scripts; {rebuild} || true"
+    last = lenient if has_scripts else f"{install} || {{ {lenient}; }}"
+    lines = [*setup[:-1], last]
+    if installer == "pnpm":
+        lines.append("rm -rf ~/.local/share/pnpm/store")  # a second copy, which every base would carry
+    return SharedSetup(lines, list(_FILES), skips_scripts=has_scripts)
 
 
 def needs_of(manifest: Manifest) -> set[str]:
@@ -57,11 +66,14 @@ def _showcases(tree: Tree, manifests: dict[str, Manifest]) -> list[str]:
     return folders
 
 
-def _needs_source(manifest: Manifest) -> bool:
+def _has_own_scripts(manifest: Manifest) -> bool:
+    """Whether installing a package runs a script that needs its source."""
     scripts = inside(manifest, "scripts")
     commands = []
     for name in _INSTALL_SCRIPTS:
         commands += re.findall(r"[^&|;\s][^&|;]*", str(scripts.get(name, "")))
-    if not all(map(_NEEDS_NO_SOURCE.match, commands)):
-        return True
+    return not all(map(_NEEDS_NO_SOURCE.match, commands))
+
+
+def _is_copied(manifest: Manifest) -> bool:
     return "dependenciesMeta" in manifest or "'file:" in str(manifest)

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from doclift.authoring.mine.stacks.python_sharing import shared_setup
@@ -15,9 +16,13 @@ _REQUIREMENTS = re.compile(
 )
 # Or each run of the tests would compile the dependencies again, in a sandbox that is thrown away.
 COMPILE = "export UV_COMPILE_BYTECODE=1"
-_PIP_DATING = (".venv/bin/pip install -q -U pip", "export PIP_UPLOADED_PRIOR_TO={time}")  # needs pip 26
+_PIP_DATING = ("export UV_EXCLUDE_NEWER={time}",)
+# In a file, since `uv run` would resolve again if the date were gone.
+_UV_DATING = ("mkdir -p ~/.config/uv", """echo 'exclude-newer = "{time}"' > ~/.config/uv/uv.toml""")
+_COMPILE_PYTEST = ".venv/bin/pytest --help > /dev/null 2>&1 || true"  # by loading it and its plugins
 # Every test must get its own result, whatever the project's settings say about stopping early.
 _PYTEST = "python3 -m pytest -q --maxfail=0 --continue-on-collection-errors --junitxml={junit}"
+_MOST_SELECTED = 200
 
 
 def detect(tree: Tree) -> Stack | None:
@@ -25,24 +30,43 @@ def detect(tree: Tree) -> Stack | None:
     requirements = list(filter(_REQUIREMENTS.fullmatch, tree.paths))
     if not any(map(_TEST.search, tree.paths)) and not ("project" in project or "setup.py" in tree.paths):
         return None
+    quick = None
+    dating: tuple[str, ...] = ()
     if "uv.lock" in tree.paths or inside(project, "tool", "uv"):
         installer = "uv"
         setup = list(_uv(project))
+        quick = list(_quick_uv(project))
+        if "uv.lock" not in tree.paths:
+            dating = _UV_DATING
     elif "poetry.lock" in tree.paths or inside(project, "tool", "poetry"):
         installer = "poetry"
         setup = list(_poetry(project))
     else:
         installer = "pip"
         setup = list(_pip(tree, project, requirements))
+        quick = list(_quick_pip(tree, project, requirements))
+        dating = _PIP_DATING
     usage = "pytest" if installer == "pip" else f"{installer} run pytest"
-    shared = shared_setup(tree, setup, requirements)
-    dating = _PIP_DATING if installer == "pip" else ()
-    return Stack("python", installer, "pytest", "python3", setup, usage, shared, dating)
+    shared = shared_setup(tree, quick or setup, requirements)
+    return Stack("python", installer, "pytest", "python3", setup, usage, shared, dating, quick)
 
 
 def suites(tree: Tree, tests: list[str], changes: Changes) -> list[Suite]:
     own = list(filter(_TEST.search, tests))
-    return [Suite(f"{_PYTEST} {shlex.join(own)}")] if own else []
+    if not own:
+        return []
+    command = f"{_PYTEST} {shlex.join(own)}"
+    return [Suite(command, rerun=partial(_rerun, command))]
+
+
+def _rerun(command: str, only: list[str] | None) -> str:
+    """Leaves out what only explains a failure, and the tests that are not asked for."""
+    command += " --assert=plain --tb=no"
+    if only and len(only) <= _MOST_SELECTED:
+        names = dict.fromkeys(test.partition("[")[0].rpartition("::")[2] for test in only)
+        if all(name.isidentifier() for name in names):
+            command += f" -k {shlex.quote(' or '.join(names))}"
+    return command
 
 
 def _for_tests(names: Iterable[str]) -> list[str]:
@@ -67,12 +91,25 @@ def _fetched(tool: str) -> str:
 
 
 def _uv(project: dict[str, Any]) -> Iterator[str]:
-    groups = [name for name in _for_tests(inside(project, "dependency-groups")) if name != "dev"]
-    members = " --all-packages" if inside(project, "tool", "uv", "workspace") else ""
     yield _fetched("uv")
     yield COMPILE
-    yield f"uv sync{members}{_flags('--group', groups)}{_flags('--extra', _extras(project))}"
+    yield _uv_sync(project)
     yield "test -x .venv/bin/pytest || uv pip install pytest"
+
+
+def _quick_uv(project: dict[str, Any]) -> Iterator[str]:
+    """Compiles only what tests load. The tools of the `dev` group are often far larger."""
+    yield _fetched("uv")
+    yield f"{_uv_sync(project)} --no-dev --compile-bytecode"
+    yield f"{_uv_sync(project)} --no-cache"  # `uv run` needs only the build's tools from the cache
+    yield "test -x .venv/bin/pytest || uv pip install pytest"
+    yield _COMPILE_PYTEST
+
+
+def _uv_sync(project: dict[str, Any]) -> str:
+    groups = [name for name in _for_tests(inside(project, "dependency-groups")) if name != "dev"]
+    members = " --all-packages" if inside(project, "tool", "uv", "workspace") else ""
+    return f"uv sync{members}{_flags('--group', groups)}{_flags('--extra', _extras(project))}"
 
 
 def _poetry(project: dict[str, Any]) -> Iterator[str]:
@@ -84,14 +121,26 @@ def _poetry(project: dict[str, Any]) -> Iterator[str]:
 
 
 def _pip(tree: Tree, project: dict[str, Any], requirements: list[str]) -> Iterator[str]:
-    groups = _for_tests(inside(project, "dependency-groups"))
+    yield "python3 -m venv .venv"
+    if _for_tests(inside(project, "dependency-groups")):
+        yield ".venv/bin/pip install -q 'pip>=25.1'"  # the first with --group
+    yield f".venv/bin/pip install -q {_pip_arguments(tree, project, requirements)}"
+
+
+def _quick_pip(tree: Tree, project: dict[str, Any], requirements: list[str]) -> Iterator[str]:
+    """uv takes a fraction of pip's time. The agent still finds pip."""
+    yield _fetched("uv")
+    yield "python3 -m venv --without-pip .venv"
+    yield f"uv pip install -q --no-cache --compile-bytecode {_pip_arguments(tree, project, requirements)}"
+    yield "uv pip install -q --no-cache pip"
+
+
+def _pip_arguments(tree: Tree, project: dict[str, Any], requirements: list[str]) -> str:
     wanted = _project_itself(tree, project)
     for path in requirements:
         wanted += ["-r", path]
-    yield "python3 -m venv .venv"
-    if groups:
-        yield ".venv/bin/pip install -q 'pip>=25.1'"  # the first with --group
-    yield f".venv/bin/pip install -q {shlex.join([*wanted, 'pytest'])}{_flags('--group', groups)}"
+    groups = _for_tests(inside(project, "dependency-groups"))
+    return shlex.join([*wanted, "pytest"]) + _flags("--group", groups)
 
 
 def _project_itself(tree: Tree, project: dict[str, Any]) -> list[str]:

@@ -4,7 +4,7 @@ import json
 import posixpath
 import shlex
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from typing import Any
@@ -22,6 +22,7 @@ class SharedSetup:
 
     setup: list[str]
     files: list[str]  # globs
+    skips_scripts: bool = False  # the project's own, which installing would run on its source
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,15 @@ class Stack:
     usage: str  # how a person runs the tests
     shared: SharedSetup | None = None
     dating: tuple[str, ...] = ()  # without a lock file: lines that keep out packages newer than {time}
+    quick: list[str] | None = None  # installs the same as `setup`, by means that not every machine has
 
-    def as_of(self, time: str) -> "Stack":
-        """The same, but its last step installs the packages of that time."""
-        lines = [line.format(time=time) for line in self.dating]
+    def tuned(self, time: str | None) -> "Stack":
+        """The same stack with its quick setup, which installs the packages of `time` if one is given."""
+        lines = [line.format(time=time) for line in self.dating] if time else []
         shared = self.shared
         if shared:
-            shared = replace(shared, setup=[*shared.setup[:-1], *lines, shared.setup[-1]])
-        return replace(self, setup=[*self.setup[:-1], *lines, self.setup[-1]], shared=shared)
+            shared = replace(shared, setup=[*lines, *shared.setup])
+        return replace(self, setup=[*lines, *(self.quick or self.setup)], shared=shared)
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,12 @@ class Suite:
 
     command: str
     helpers: dict[str, File] = field(default_factory=dict)
+    language: str = ""  # empty for the user's own command
+    # A cheaper command with the same verdicts. Given names, it may leave the other tests out.
+    rerun: Callable[[list[str] | None], str] | None = None
+
+    def cheap_command(self, only: list[str] | None = None) -> str:
+        return self.rerun(only) if self.rerun else self.command
 
 
 def helper(name: str) -> dict[str, File]:
