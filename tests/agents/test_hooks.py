@@ -71,7 +71,7 @@ def test_a_hook_that_acts_in_both_arms_is_named_before_and_after_the_run(tmp_pat
         done = doclift("run", path, "--yes")
     for text in (done.stderr, done.stdout):
         said = " ".join(text.split())
-        assert "hooks act in both arms" in said and "Stop in .claude/settings.json" in said
+        assert "hooks act under both conditions" in said and "Stop in .claude/settings.json" in said
 
 
 def test_removing_hooks_keeps_all_else(tmp_path):

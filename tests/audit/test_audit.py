@@ -104,7 +104,7 @@ def test_an_invented_citation_is_inconclusive_even_if_the_agent_plants_it(tmp_pa
     model.script = auditor([Shell("echo 'tax_rate = 0.5' > tax.py")], invented)
     text = doclift("audit", "docs/tax.md", "--yes", cwd=tmp_path, env=KEYS).stdout
     assert "tax_rate = 0.5" in model.requests[-1].results[-1].text
-    assert "docs/tax.md: inconclusive" in text
+    assert "docs/tax.md: left in doubt" in text
     assert "the quote is not in tax.py" in text
     assert (tmp_path / "tax.py").read_text() == FILES["tax.py"]
 

@@ -42,7 +42,7 @@ def test_repaired_checks_grade_the_stored_work_and_the_raw_results_stay(tmp_path
     assert before.items() <= contents(folder).items()
     assert "kumquat" in Path(folder, "regrades/1/tasks/a/hidden/check.sh").read_text()
     text = doclift("report", folder).stdout
-    for shown in ("Before corrections", "had a typo", "-grep -q cumquat", "+grep -q kumquat", "xploratory"):
+    for shown in ("Before corrections", "had a typo", "-grep -q cumquat", "+grep -q kumquat", "Only a hint"):
         assert shown in text
     assert regrade(folder)["deviations"] == report["deviations"]
 

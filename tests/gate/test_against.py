@@ -25,7 +25,7 @@ def test_dropping_a_rule_that_matters_fails_the_gate(tmp_path):
     assert (outcomes(report, "before"), outcomes(report, "after")) == (["pass"] * 4, ["fail"] * 4)
     assert [(ruling["condition"], ruling["status"]) for ruling in report["gate"]] == [("harms", "failed")]
     assert cases(tmp_path / "gate.xml") == {"complete": [], "harms": ["Failure"]}
-    assert "the verdict is harms" in Path(report["run"], "report.html").read_text()
+    assert "it lowers the pass rate" in Path(report["run"], "report.html").read_text()
 
 
 def test_without_a_difference_it_ends_at_once_and_needs_no_key_or_agent(tmp_path):

@@ -61,4 +61,4 @@ def test_a_long_prompt_that_repeats_have_cached_still_shows_its_cost(tmp_path):
     )
     assert report["spend_usd"] == pytest.approx(4 * (0.03 + 0.033))
     text = doclift("report", report["run"], "--fail-on", "cost:1.2").stdout
-    assert "As billed, the ratio is 1.10" in " ".join(text.split())
+    assert "As billed, the cost was 10% more" in " ".join(text.split())

@@ -161,7 +161,9 @@ def test_the_report_shows_labels_by_arm_and_tag_and_false_stops(tmp_path):
         ("without", 0, 2),
         ("with", 2, 2),
     ]
-    assert re.search(r"(?s)False stops on control tasks.*with +2/2 +100%", doclift("report", folder).stdout)
+    assert re.search(
+        r"(?s)stopped although the task was sound.*with +2 of 2 +100%", doclift("report", folder).stdout
+    )
 
 
 def redactor(**arms):

@@ -40,7 +40,7 @@ def test_counts_rest_on_verified_quotes_and_a_blocked_question_is_resumed(shop, 
     assert (sku["rule"], cents["cited"]) == (f"- {SKU}", [f"{ADR}:13", "docs/specs/billing.md:3"])
     assert [row["name"] for row in read_sheet(run / "sample.csv", ["name"])] == census["sample"]
     assert len(set(census["sample"])) == 3
-    assert "These counts are the model's" in doclift("report", run)
+    assert "This is a model's opinion" in doclift("report", run)
 
 
 def test_what_is_read_of_several_repositories(shop, model, roles, doclift, monkeypatch):

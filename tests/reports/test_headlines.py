@@ -7,6 +7,7 @@ from itertools import product
 import pytest
 from support.cli import doclift, doclift_json
 from support.runs import make_run
+from support.words import assert_plain, terminal_text
 
 import doclift as api
 from doclift.analysis.analyse import analyse_results, analyse_run
@@ -46,38 +47,48 @@ def compared(rates, repeats, *, time=1.0, cost=1.0, change=None, kind="added", *
 
 
 def said(analysis):
+    """The headline, and the rest of the summary. Whatever the results, the whole report is plain."""
     (comparison,) = analysis.comparisons
-    return words.headline(comparison, analysis), " ".join(words.remarks(comparison, analysis))
+    report = ComparisonReport(analysis, "run")
+    assert_plain(report)
+    headline = words.headline(comparison, analysis)
+    summary = report.summary()
+    assert summary.found.startswith(headline)
+    return headline, " ".join([summary.found.removeprefix(headline), summary.sure, summary.advice])
 
 
 def test_a_saving_comes_first_and_a_bound_that_is_met_needs_no_more_trials():
     headline, remarks = said(compared(EASY * 19 + [(0.9, 1)], 10, time=0.69))
-    assert headline == "With AGENTS.md the agent was 31% faster, and passed as often, within 3 points."
-    assert "Time: 0.69 times" in remarks and "secondary" in remarks
-    assert "Next" not in remarks
+    assert (
+        headline
+        == "With AGENTS.md the agent was 31% faster, and passed as often, within 3 percentage points."
+    )
+    assert re.search(r"A trial takes 3\d% to 3\d% less time \(9\d% sure\)", remarks)
+    assert remarks.endswith("Keep AGENTS.md, for the saving.")
 
 
 def test_tasks_that_move_both_ways_are_named():
     analysis = compared([(1, 0), (1, 0), (0, 1), *EASY * 5], 4)
     headline, remarks = said(analysis)
-    assert headline.startswith(
-        "AGENTS.md helped 2 tasks (t0, t1), and harmed one task, t2: `doclift prune` looks for the rule."
-    )
-    assert "Next" not in remarks
+    assert headline.startswith("AGENTS.md helped 2 tasks (t0, t1), and harmed one task, t2.")
+    assert remarks.endswith("before you decide. `doclift prune` looks for the rule that does harm.")
     report = ComparisonReport(analysis, "run")
     (comparison,) = report.json()["comparisons"]
     assert (comparison["helped_tasks"], comparison["harmed_tasks"]) == (["t0", "t1"], ["t2"])
-    assert report.markdown().startswith("### doclift: 2 tasks helped, 1 task harmed\n")
-    assert "| t2 | 4/4 | 0/4 | -100 | harmed, negative delta |" in report.markdown()
-    assert "<small>harmed, negative delta</small>" in report.html()
+    assert report.markdown().startswith("### doclift: Does AGENTS.md help?\n")
+    assert "| t2 | 4 of 4 | 0 of 4 | harmed |" in report.markdown()
+    assert "<small>harmed</small>" in report.html()
 
 
 def test_a_suspect_is_called_one_with_its_price():
     analysis = compared([(0, 1), *EASY * 4], 3)
     headline, remarks = said(analysis)
     assert analysis.comparisons[0].harmed_tasks == []
-    assert headline.endswith("A suspect, not proved: it may have harmed t0.")
-    assert re.search(r"t0 may be harmed \(0/3 against 3/3\).* 7 repeats \(14 trials, about \$14\)", remarks)
+    assert headline.endswith("It may have harmed t0, but that is not proved.")
+    assert re.search(
+        r"t0 may be harmed \(it passed 0 of 3, against 3 of 3\).* 7 repeats \(14 trials, about \$14\)",
+        remarks,
+    )
 
 
 @pytest.mark.parametrize(
@@ -85,17 +96,17 @@ def test_a_suspect_is_called_one_with_its_price():
     [
         (
             [(0.2, 1)] * 5,
-            r"^AGENTS.md harms: .* \(\d+ to \d+ points lower\)\. The agent cost 50% less with it\.",
+            r"^AGENTS.md harms: .* and 25 of 25 without\. The agent cost 50% less with it\.",
         ),
         (
             [(1, 0.2)] * 5,
-            r"^AGENTS.md helps: the agent passed 25 of 25 trials with it, and 5 of 25 without \(",
+            r"^AGENTS.md helps: the agent passed 25 of 25 trials with it, and 5 of 25 without\. The agent cost",
         ),
         (
             [(0.4, 0.6)] * 5,
-            r"cost 50% less\. The pass rate may be anywhere from \d+ points lower to \d+ higher",
+            r"50% less\. The pass rate may be anywhere from \d+ percentage points lower to \d+ higher",
         ),
-        ([(0, 0)] * 20, r"cost 50% less, but never passed in either arm\.$"),
+        ([(0, 0)] * 20, r"cost 50% less, but never passed under either condition\.$"),
     ],
 )
 def test_a_saving_never_stands_without_success(rates, beside):
@@ -108,15 +119,15 @@ def first_with(**keys):
 
 def test_a_blocked_trial_is_bounded_and_a_pending_one_withholds():
     headline, _ = said(compared(EASY * 10, 5, cost=0.5, change=first_with(outcome="blocked")))
-    assert re.search(r"cost at least 4\d% less\. But 1 pair is blocked, and the pass rate may be", headline)
+    assert re.search(r"cost at least 4\d% less\. But 1 trial could not be measured, and the pass", headline)
     headline, _ = said(compared(EASY * 10, 5, cost=0.5, change=first_with(outcome="pending")))
-    assert headline == "No verdict on AGENTS.md yet: 1 pair is pending."
+    assert headline == "No verdict on AGENTS.md yet: 1 trial has not run yet."
 
 
 @pytest.mark.parametrize(
     ("keys", "advice"),
     [
-        ({"ending": "turn-cap"}, "raise the cap"),
+        ({"ending": "turn-cap"}, "Raise the limit"),
         ({"usage": Usage(cost_usd=0.1, partial=True)}, "no exact cost"),
         ({"usage": Usage(cost_usd=0.1, estimated_usd=0.05)}, "no exact cost"),
         ({"usage": Usage()}, "no exact cost"),
@@ -133,23 +144,65 @@ def test_caps_and_costs_that_are_not_exact_make_no_saving(keys, advice):
 
 def test_a_saving_in_the_typical_trial_does_not_hide_a_larger_bill():
     _, remarks = said(compared(EASY * 10, 5, cost=0.6, change=first_with(usage=Usage(cost_usd=40))))
-    assert "Summed up, the cost came to 1.3" in remarks
+    assert re.search(r"Summed over all trials, the cost was 3\d% more", remarks)
 
 
 def test_more_trials_are_advised_only_at_a_sane_price():
     def priced(dollars):
         return said(compared([(0.6, 0.4)] * 5, 5, change=lambda trial: {"usage": Usage(cost_usd=dollars)}))[1]
 
-    assert re.search(r"Next: to detect a lift of this size, plan on .* about \$\d\d\)", priced(0.1))
+    assert re.search(r"To be sure of a gap in passes of this size, plan on .* about \$\d\d\)", priced(0.1))
     assert "hardly worth it" in priced(3) and "plan on" not in priced(3)
 
 
 def test_a_removal_is_named_as_one():
-    headline, _ = said(compared([(0, 1), *EASY * 9], 5, time=1.5, kind="removed"))
+    headline, remarks = said(compared([(0, 1), *EASY * 9], 5, time=1.5, kind="removed"))
     assert headline.startswith(
         "AGENTS.md".join(("Removing ", " harms: the agent passed 45 of 50 trials without it"))
     )
-    assert "prune" not in headline, "the arm has no rule to find"
+    assert remarks.endswith("Keep AGENTS.md."), "the arm has no rule for `prune` to find"
+
+
+@pytest.mark.parametrize(
+    ("rates", "keys", "advice"),
+    [
+        ([(1, 0)] * 6, {}, "Keep AGENTS.md."),
+        ([(1, 0)] * 6, {"kind": "removed"}, "Remove AGENTS.md."),
+        ([(1, 0)] * 6, {"exploratory": ["a tag was chosen later"]}, "Confirm this with a new run."),
+        ([(0.2, 0.6)] * 9, {}, "Do not keep AGENTS.md as it is. `doclift prune`"),
+        ([(0.4, 0.6)] * 5, {"cost": 0.5}, "Do not decide on the saving alone"),
+        ([(0, 0)] * 20, {"cost": 0.5}, "This run alone is no reason to change anything."),
+        ([(0.6, 0.4)] * 5, {}, "This run alone is no reason to change anything."),
+        ([(0.8, 0.8)] * 40, {}, "On tasks like these, either choice passes about as often."),
+    ],
+)
+def test_the_advice_goes_no_further_than_the_data(rates, keys, advice):
+    assert ComparisonReport(compared(rates, 5, **keys), "run").summary().advice.startswith(advice)
+
+
+def test_a_difference_in_tokens_is_stated_with_how_sure_it_is_and_a_cost_of_nothing_is_left_out():
+    def using(more):
+        def change(trial):
+            tokens = 1000 + 40 * trial.repeat + more(trial) * (trial.arm == "with")
+            return {"usage": Usage(input_tokens=tokens, output_tokens=0, cost_usd=0)}
+
+        return compared([(1, 0)] * 6, 3, change=change)
+
+    steady = using(lambda trial: 130)
+    headline, remarks = said(steady)
+    assert headline.endswith("The agent used 12% more tokens with it.")
+    assert re.search(r"A trial takes \d+% to \d+% more tokens \(9\d% sure\)", remarks)
+    assert terminal_text(ComparisonReport(steady, "run")).count("$") == 1, "only the total"
+    _, remarks = said(using(lambda trial: 900 if trial.repeat == 1 else -200))
+    assert re.search(r"used \d+% more tokens, but that could be chance", remarks)
+
+
+def test_times_too_short_to_show_get_no_ratio():
+    analysis = compared(EASY * 6, 5, change=lambda trial: {"seconds": 0.008 if trial.arm == "with" else 0.01})
+    report = ComparisonReport(analysis, "run")
+    assert report.json()["comparisons"][0]["ratios"]["time"]["verdict"] == "lower"
+    for text in (terminal_text(report), report.markdown(), said(analysis)[0]):
+        assert not re.search(r"faster|20%|seconds", text)
 
 
 def test_every_format_gives_the_finding(tmp_path):
@@ -161,10 +214,10 @@ def test_every_format_gives_the_finding(tmp_path):
     assert comparison.ratios["steps"]["verdict"] == "same"
     files = {kind: tmp_path / kind for kind in ("html", "markdown")}
     text = doclift("report", run.path, "--html", files["html"], "--markdown", files["markdown"]).stdout
-    assert " ".join(text.split()).startswith(comparison.headline)
-    assert files["markdown"].read_text().startswith("### doclift: cost higher\n")
+    assert f"What was found\n{comparison.headline}" in text
+    assert f"**What was found.** {comparison.headline}" in files["markdown"].read_text()
     assert comparison.headline in re.sub("<.*?>", "", files["html"].read_text())
-    assert "exploratory" in api.analyse(run.path, outcome="time").comparisons[0].headline
+    assert "only a hint" in api.analyse(run.path, outcome="time").comparisons[0].headline
 
 
 def test_a_scorecard_keeps_what_the_verdicts_on_measures_rest_on(tmp_path):

@@ -3,17 +3,15 @@ from html import unescape
 
 from hypothesis import example, given
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 from support.cli import doclift
 from support.runs import make_run
+from support.words import GITHUB
 
 from doclift.analysis.analyse import analyse_run
 from doclift.analysis.scorecard import analyse_scorecard
 from doclift.report import words
-from doclift.report.markdown import markdown_report
-from doclift.report.safe_text import markdown_text
-
-GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+from doclift.report.safe_text import markdown_sentences, markdown_text
+from doclift.report.text import markdown_report
 
 
 def scorecard(tmp_path, tasks, arms):
@@ -28,6 +26,15 @@ def test_any_text_is_shown_as_it_is_in_a_cell(text):
     cell = re.search("<td>(.*)</td>", GITHUB.render(f"| a |\n|---|\n| {markdown_text(text)} |"))[1]
     assert "<" not in cell
     assert unescape(cell).replace("\u2060", "") == " ".join(text.split())
+
+
+@given(st.text("\\`*_[]()<>|~&#!@:/;-+=.1a \n"))
+@example("Run `doclift show`, not `` <img src=x> `a``b` \\`<b>`")
+@example("`a` <img src=x> `<img src=x>`")
+def test_any_text_is_shown_as_it_is_in_a_sentence_with_commands(text):
+    shown = re.sub("</?code>", "`", GITHUB.renderInline(markdown_sentences(text)))
+    assert "<" not in shown
+    assert "".join(unescape(shown).replace("\u2060", "").split()) == "".join(text.split())
 
 
 def test_nobody_is_mentioned_and_nothing_is_linked():
@@ -64,5 +71,5 @@ def test_every_format_says_the_same(tmp_path):
     for page in (files["html"].read_text(), GITHUB.render(files["markdown"].read_text())):
         assert sentence in unescape(re.sub(r"<.*?>", "", page))
     # A scorecard has the same figures, but does not know the text's name.
-    figures = words.remarks(analysis.comparisons[0], analysis)[0]
+    figures = re.search(r"Chance alone .*? is (\d+ to \d+ percentage points higher)", done.stdout)[1]
     assert figures in doclift("report", files["csv"]).stdout

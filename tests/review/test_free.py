@@ -75,7 +75,7 @@ def test_it_fixes_and_cuts_what_is_certain_and_says_what_the_logs_show(tmp_path)
 def test_lean_and_apply_keep_a_file_as_windows_saved_it(tmp_path):
     root = project(tmp_path, codecs.BOM_UTF8 + TEXT.replace("\n", "\r\n").encode())
     said = doclift("review", root / "src", "--free", "--lean", "--apply")
-    assert said.stdout.startswith("Of 6 rules: fix 1, cut 2, keep 1. For 2 the evidence is short.")
+    assert "found\nOf 6 rules: 1 to fix, 2 to cut, 1 to keep. For 2 there is too little" in said.stdout
     assert "Edited AGENTS.md." in said.stderr
     saved = (root / "AGENTS.md").read_bytes()
     assert saved.startswith(codecs.BOM_UTF8 + b"# Rules\r\n\r\n- Start at `src/new_name.py`.\r\n")
@@ -128,5 +128,5 @@ def test_many_rules_with_one_reason_share_a_row(tmp_path):
 
 def test_the_headline_says_which_cuts_the_patch_leaves_out(tmp_path):
     said = doclift("review", "--free", cwd=project(tmp_path)).stdout
-    assert said.startswith("Of 6 rules: fix 1, cut 2 (1 only with --lean), keep 1.")
-    assert said.index("cut (static)") < said.index("cut (judged)")
+    assert "found\nOf 6 rules: 1 to fix, 2 to cut (1 only with --lean), 1 to keep." in said
+    assert said.index("cut (from the files)") < said.index("cut (an opinion)")

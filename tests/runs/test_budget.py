@@ -7,7 +7,7 @@ def test_money_is_reserved_for_whole_blocks_before_they_start(tmp_path):
     path = make_experiment(tmp_path, script, budget_usd=3, **keys)
     stopped = doclift("run", path, "--yes", "--jobs", "4", status=3)
     assert "Raise budget_usd. The same command will resume it." in stopped.stderr
-    assert "6 pending" in stopped.stdout
+    assert "6 not run yet" in stopped.stdout
 
     report = run(write_experiment(tmp_path, script, budget_usd=7, **keys), "--jobs", "4", status=3)
     assert (report["spend_usd"], outcomes(report)) == (4, ["fail", "pass", *["pending"] * 4])
@@ -42,7 +42,7 @@ def test_a_cost_that_is_not_reported_is_unavailable_and_never_free(tmp_path):
         *(trial[key] for trial in report["trials"] for key in ("cost_usd", "input_tokens")),
     } == {None}
     text = doclift("report", report["run"]).stdout
-    assert "Spend: unavailable" in text
+    assert "Spend: not known" in text
     assert "$0" not in text
 
 

@@ -68,7 +68,7 @@ def test_never_read_differs_from_read_and_removed_text_is_a_leak(tmp_path):
     assert (funnel["available"], funnel["at_start"], funnel["passed"]) == (4, 0, 1)
     assert 1 <= funnel["delivered"] <= 2  # the comment holds the record's whole text too
     text = doclift("report", report["run"]).stdout
-    assert 'Leak: text that "without" (claude) removed' in text
+    assert 'Text that "without" (claude) removed' in text
     assert "elsewhere.invalid" in text
     assert "calls Read" in doclift("show", report["run"], "opens--with--").stdout
 
@@ -111,5 +111,5 @@ def test_text_that_was_never_opened_is_not_called_useless_whatever_a_third_arm_c
     with StandIn(solver(answer="Done.")) as model:
         report = run(make_experiment(tmp_path, files=FILES, arms=arms, agents=claude(model)))
     page, bare = report["comparisons"]
-    assert page["sentence"].startswith("The text was not delivered")
+    assert page["sentence"].startswith("The text never reached the model")
     assert "not-delivered" not in bare["flags"]

@@ -15,11 +15,12 @@ def test_a_rule_that_helps_and_its_report(tmp_path):
     assert comparison["general_interval"][0] < 0
     assert comparison["ratios"]["cost"]["value"] == 1
     text = doclift("report", report["run"]).stdout
-    assert text.startswith("AGENTS.md helps: the agent passed 6 of 6 trials with it, and 0 of 6 without.")
-    assert comparison["sentence"].startswith('"with" helps: sh passed 100% of its trials in "with" and 0% in')
+    finding = "AGENTS.md helps: the agent passed 6 of 6 trials with it, and 0 of 6 without"
+    assert f"What was found\n{finding}." in text
+    assert comparison["sentence"].startswith(f"{finding} (very likely ")
     assert (
-        text.index("Task by task")
-        < text.index("no successes")
+        text.index("task by task")
+        < text.index("no pass")
         < text.index("12 planned trials: 6 passed, 6 failed")
     )
 
@@ -39,7 +40,7 @@ def test_tasks_that_pass_in_both_arms_do_not_show_that_there_is_no_effect(tmp_pa
     assert comparison["verdict"] == "inconclusive"
     assert comparison["interval"][0] < 0 < comparison["interval"][1]
     assert comparison["flags"] == ["no-lift", "saturated-all-pass", "one-repeat", "too-few-tasks"]
-    assert "Add harder ones" in doclift("report", report["run"]).stdout
+    assert "Add harder tasks" in doclift("report", report["run"]).stdout
 
 
 def test_several_arms_share_alpha_and_an_a_a_arm_must_be_asked_for(tmp_path):
@@ -61,7 +62,7 @@ def test_each_arm_stops_early_on_its_own(tmp_path):
     assert Counter(outcomes(report, "with")) == {"pass": 10, "unneeded": 30}
     assert placebo["verdict"] == "inconclusive"
     assert outcomes(report, "without") == outcomes(report, "placebo")
-    assert "optimistic" in doclift("report", report["run"]).stdout
+    assert "may look larger than it is" in doclift("report", report["run"]).stdout
     assert run(path, "--out", report["run"])["trials"] == report["trials"]
 
 

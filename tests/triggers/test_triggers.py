@@ -59,7 +59,7 @@ def test_it_counts_uses_and_says_which_skill_took_a_request(tmp_path):
     run = Path(report["run"])
     printed = doclift("report", run).stdout
     assert "small used deploy in 4 of 8 trials where it should, and in 2 of 4 trials where" in printed
-    assert "4/8: 50% (7 to 93%)" in printed
+    assert "4 of 8 (7% to 93%)" in printed
     assert "missed in 2 of 2; used notes" in (run / "report.html").read_text()
     assert (
         "1. called Skill\n2. used the skill notes"
@@ -153,7 +153,7 @@ def test_a_skill_that_is_never_listed_is_found_without_a_key_or_a_request(tmp_pa
         )
         report = doclift_json("triggers", path, status=1, env={"OPENAI_API_KEY": ""})
     assert (model.requests, report["trials"]) == ([], [])
-    assert report["headline"] == "pi never lists deploy, lint, notes."
+    assert report["headline"] == "pi is never told of deploy, lint, notes."
     assert [skill["listed"] for skill in report["skills"]] == [False] * 3
     assert ".agents/skills" in report["skills"][0]["why"] and "--approve" in report["skills"][1]["why"]
 

@@ -18,6 +18,8 @@ SANE_USD = 100
 SANE_TRIALS = 1000
 SANE_UNPRICED_TRIALS = 200
 
+EXTEND = "doclift run --extend RUN"
+
 _SUSPECTS_NAMED = 3
 _TASKS_TO_ADD = {
     "saturated-all-pass": "harder tasks",
@@ -151,7 +153,7 @@ def _larger_plan(goal: str, needed: Needed, comparison: ArmComparison, analysis:
     price = _price(trials, each_usd and each_usd * trials, "more ")
     advice = f"To {goal}, plan on {', or '.join(sane)} ({'up to ' * (len(set(sane.values())) > 1)}{price})."
     if analysis.run:
-        advice += f" Add them, then `doclift run --extend {analysis.run.path}` pays only for the new trials."
+        advice += f" Add them, then `{EXTEND}` with this run's folder pays only for the new trials."
     return advice
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol
 
 from rich.console import RenderableType
 
@@ -39,16 +39,9 @@ class StudyReport(Protocol):
     def html(self) -> str: ...
 
 
-@runtime_checkable
-class HasComment(Protocol):
-    """A report that can also be a pull-request comment."""
-
-    def markdown(self) -> str: ...
-
-
 def blocked_words(number: int, noun: str) -> str | None:
     """Say that so many questions are blocked, which the same command will ask again."""
-    return f"{count(number, noun)} blocked. {WILL_RESUME}" if number else None
+    return f"{count(number, noun)} blocked, for want of a usable reply. {WILL_RESUME}" if number else None
 
 
 def write_page(run: Run, report: StudyReport) -> Path:

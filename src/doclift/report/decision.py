@@ -60,7 +60,7 @@ def _choice(comparison: ArmComparison, analysis: Analysis) -> str:
         choice = f"{names.reject}, unless it has a use that these tasks do not test."
     elif comparison.verdict == "equivalent":
         return "On tasks like these, either choice passes about as often. Choose on other grounds."
-    elif changes == {"lower"}:
+    elif changes == {"lower"} and any(pair.arm.passes for pair in comparison.tasks):
         return "Do not decide on the saving alone: it may come with fewer passes."
     else:
         return "This run alone is no reason to change anything."

@@ -4,7 +4,7 @@ import math
 
 from doclift.stats.lift import Interval
 
-UNAVAILABLE = "unavailable"
+NOT_KNOWN = "not known"
 
 
 def points(share: float) -> str:
@@ -23,20 +23,12 @@ def span(interval: Interval) -> str:
 
 
 def percent(share: float | None) -> str:
-    return UNAVAILABLE if share is None else f"{share:.0%}"
-
-
-def confidence(alpha: float) -> str:
-    return f"{100 - alpha * 100:.4g}%"
+    return NOT_KNOWN if share is None else f"{share:.0%}"
 
 
 def how_sure(alpha: float) -> str:
     """The confidence of an interval, rounded down: "97% sure"."""
     return f"{math.floor(100 - alpha * 100 + 1e-9)}% sure"
-
-
-def p_value(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 
 
 def chance_words(p: float) -> str:
@@ -54,19 +46,9 @@ def chance_bound(alpha: float) -> str:
 
 def dollars(amount: float | None) -> str:
     if amount is None:
-        return UNAVAILABLE
+        return NOT_KNOWN
     if amount == 0 or amount >= 0.01:
         return f"${amount:,.2f}"
     if amount >= 0.0001:
         return f"${amount:.4f}"
     return "<$0.0001"
-
-
-def ratio_span(interval: tuple[float, float | None]) -> str:
-    """An interval of a ratio, rounded outwards so that a narrow one does not look like none."""
-    low = math.floor(interval[0] * 100 + 1e-9) / 100
-    if interval[1] is None:
-        return f"{low:.2f} or more"
-    high = math.ceil(min(interval[1], 1e300) * 100 - 1e-9) / 100
-    upper = f"{high:.2f}" if high < 100 else f"{high:.3g}"
-    return f"{low:.2f} to {upper}"

@@ -1,7 +1,9 @@
 """A report made of a summary, sentences and tables: for the terminal, as Markdown and as a page."""
 
+import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from rich.console import RenderableType
 
@@ -23,12 +25,21 @@ class OutlineReport(ABC):
     def details(self) -> Outline:
         """What follows the summary."""
 
+    def local_words(self) -> Iterable[str]:
+        """Paths and commands for this machine. Only the terminal has them, as the rest is sent to others."""
+        return ()
+
     def text(self) -> Iterator[RenderableType]:
         yield from summary_text(self.summary())
+        yield from map(line, self.local_words())
         yield from details_text(self.details())
 
     def markdown(self) -> str:
         return outline_markdown(self.summary(), self.details())
+
+
+def apply_words(patch: Path) -> str:
+    return f"To apply it, from the repository's root: git apply {shlex.quote(str(patch.absolute()))}"
 
 
 def details_text(details: Outline) -> Iterator[RenderableType]:

@@ -12,6 +12,7 @@ class Summary:
     """A report in plain words, for a reader who did not run it and knows no statistics.
 
     Each part is plain text and is never empty. A line is a paragraph, and a command stands between backticks.
+    It is sent to others, so it holds no path of this machine.
     """
 
     title: str

@@ -15,13 +15,11 @@ from doclift.report.measures import (
     more_or_less,
     without_empty_ratios,
 )
-from doclift.report.numbers import dollars, percent
+from doclift.report.numbers import NOT_KNOWN, dollars, percent
 from doclift.report.rules import rules_table
 from doclift.report.table import Table as Table
 from doclift.stats.lift import Cell
 from doclift.stats.ratios import Ratio
-
-_NOT_KNOWN = "not known"
 
 
 def tables(analysis: Analysis) -> Iterator[Table]:
@@ -113,11 +111,11 @@ def cost(analysis: Analysis) -> Table:
         if not arm.counted and not arm.spend_usd:
             continue
         row = [_name(analysis, arm.agent, arm.arm), f"{arm.passes} of {arm.counted}"]
-        row.append(_or_else(arm.spend_usd, dollars, _NOT_KNOWN) if has_cost else "")
-        per_pass = _or_else(arm.cost_per_success, dollars, _NOT_KNOWN if arm.passes else "no pass")
+        row.append(_or_else(arm.spend_usd, dollars, NOT_KNOWN) if has_cost else "")
+        per_pass = _or_else(arm.cost_per_success, dollars, NOT_KNOWN if arm.passes else "no pass")
         row.append(per_pass if has_cost else "")
-        row.append(_or_else(arm.mean_tokens, "{:,.0f}".format, _NOT_KNOWN) if has_tokens else "")
-        row.append(_or_else(arm.mean_seconds, "{:,.1f}".format, _NOT_KNOWN) if has_time else "")
+        row.append(_or_else(arm.mean_tokens, "{:,.0f}".format, NOT_KNOWN) if has_tokens else "")
+        row.append(_or_else(arm.mean_seconds, "{:,.1f}".format, NOT_KNOWN) if has_time else "")
         rows.append(row)
     header = ["condition", "passed", "spend", "spend a pass", "tokens a trial", "seconds a trial"]
     return Table("Cost", header, rows if has_cost or has_tokens or has_time else [])
@@ -198,7 +196,7 @@ def hooks(analysis: Analysis) -> Table:
     rows = []
     if any(arm.hooks for arm in analysis.arms):
         for arm in analysis.arms:
-            names = "not known" if arm.hooks is None else hook_names(arm.hooks)
+            names = NOT_KNOWN if arm.hooks is None else hook_names(arm.hooks)
             rows.append([_name(analysis, arm.agent, arm.arm), names or "none"])
     return Table("Hooks (commands that run by themselves as the agent works)", ["condition", "hooks"], rows)
 

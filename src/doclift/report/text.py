@@ -7,6 +7,7 @@ from rich.console import RenderableType
 from doclift.analysis.conditions import Ruling
 from doclift.analysis.design import Analysis
 from doclift.report import words
+from doclift.report.advice import EXTEND
 from doclift.report.comparison_summary import comparison_summary, gate_status
 from doclift.report.headline import tone
 from doclift.report.markdown import comment, summary_blocks
@@ -23,7 +24,10 @@ def text_report(analysis: Analysis, rulings: Sequence[Ruling] = ()) -> Iterator[
     analysis = without_empty_ratios(analysis)
     tones = {tone(comparison) for comparison in analysis.comparisons}
     style = _STYLES.get(tones.pop(), "") if len(tones) == 1 else ""
-    yield from summary_text(comparison_summary(analysis, rulings), style)
+    summary = comparison_summary(analysis, rulings)
+    yield from summary_text(summary, style)
+    if analysis.run and EXTEND in summary.advice:
+        yield line(f"This run's folder is {analysis.run.path}")
     if warnings := words.warnings(analysis):
         yield line("\nWarnings", "bold")
         for warning in warnings:

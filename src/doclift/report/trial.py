@@ -25,8 +25,10 @@ def trial_text(run: Run, result: Result, *, full: bool = False) -> Iterator[Rend
     """One trial for the terminal. Long parts are shortened, unless `full` is set."""
     history = run.history(result.trial)
     title = f"{result.trial.id}: {result.outcome}"
+    if result.outcome == "blocked":
+        title += " (it could not be measured, and counts as no failure)"
     if result.raw_outcome != result.outcome:
-        title += f" (raw: {result.raw_outcome})"
+        title += f" (before corrections: {result.raw_outcome})"
     yield line(title, "bold")
     for number, attempt in enumerate(history.attempts, 1):
         yield f"Attempt {number}: {attempt_words(attempt)}"
@@ -45,9 +47,9 @@ def trial_text(run: Run, result: Result, *, full: bool = False) -> Iterator[Rend
     sections = {
         "Actions": "\n".join(action_lines(stored_actions(folder, transcript), full=full)),
         "Prompt": folder.text(PROMPT),
-        "Delivered": "\n".join(delivery_lines(history.last)),
+        "Instructions that reached the model": "\n".join(delivery_lines(history.last)),
         "Steps": steps,
-        "Refused by the gateway": "\n".join(history.last.refused),
+        "Requests that doclift refused": "\n".join(history.last.refused),
         "Output": output,
         "Answer": folder.text(ANSWER),
         "Patch": folder.text(PATCH) or "(empty)",
@@ -122,7 +124,7 @@ def delivery_lines(attempt: Attempt) -> Iterator[str]:
             rules += f" (lines {', '.join(map(str, delivery.rules[:20]))})"
         yield f"{delivery.path}: {when}, {extent}, {rules}"
     for leak in attempt.leaks:
-        yield f"Leak of removed text, {leak.path}:{leak.line}: {leak.text}"
+        yield f"Removed text reached the model, {leak.path}:{leak.line}: {leak.text}"
 
 
 def step_lines(transcript: Transcript, longest: int | None) -> Iterator[str]:
@@ -158,7 +160,7 @@ def _speaker(part: Part) -> str:
 
 def check_words(check: CheckResult) -> str:
     """A check's outcome in one line, with its detail indented below."""
-    outcome = _CHECK_OUTCOMES[check.passed] if check.has_occasion else "no occasion"
+    outcome = _CHECK_OUTCOMES[check.passed] if check.has_occasion else "did not arise"
     if check.label:
         outcome += f", {check.label}"
     return "\n    ".join([f"{check.name} ({check.role}): {outcome}", *check.detail.splitlines()])

@@ -17,24 +17,11 @@ from doclift.report.spend import spend_amount, spend_warnings
 from doclift.report.summary import tally
 from doclift.wording import count
 
-FLAGS = {
-    "no-lift": "no difference in passes",
+_TASK_FLAGS = {
     "negative-delta": "passed less often",
     "saturated-all-pass": "always passed",
     "saturated-all-fail": "never passed",
     "flaky": "result varies",
-    "one-repeat": "some tasks ran only once",
-    "too-few-tasks": "too few tasks to speak for others",
-    "stopped-early": "stopped early",
-    "not-delivered": "the text never reached the model",
-    "leak": "removed text reached the model",
-    "not-isolated": "not isolated",
-    "exploratory": "not the planned test",
-}
-_OF_SOME_TASKS = {
-    "saturated-all-pass": "some tasks always passed",
-    "saturated-all-fail": "some tasks never passed",
-    "flaky": "some results vary from trial to trial",
 }
 NOT_ISOLATED = "Not isolated: agents ran as plain processes, and could read any file, checks included."
 OUTCOMES = {
@@ -47,23 +34,16 @@ OUTCOMES = {
 }
 
 
-def flag_words(flags: list[str]) -> str:
-    return ", ".join(FLAGS.get(flag, flag) for flag in flags)
-
-
 def task_words(pair: TaskPair) -> str:
     """What was found of one task."""
+    notes = {flag: _TASK_FLAGS[flag] for flag in pair.flags}
     if pair.effect is None:
-        return flag_words(pair.flags)
+        return ", ".join(notes.values())
     found: str = pair.effect.direction
     if not pair.effect.proved:
         found = "looks better" if found == "helped" else "looks worse"
-    return flag_words([found, *(flag for flag in pair.flags if flag != "negative-delta")])
-
-
-def comparison_flag_words(flags: list[str]) -> str:
-    """A comparison's flags in words. Some speak of its tasks, of which one is enough."""
-    return ", ".join(_OF_SOME_TASKS.get(flag) or flag_words([flag]) for flag in flags)
+    notes.pop("negative-delta", None)
+    return ", ".join([found, *notes.values()])
 
 
 def headline(comparison: ArmComparison, analysis: Analysis) -> str:
@@ -211,10 +191,6 @@ def spend_words(analysis: Analysis) -> str:
     if unpriced := sum(arm.unpriced for arm in analysis.arms):
         said += f", not counting {count(unpriced, 'trial')} whose cost is not known"
     return f"{said}."
-
-
-def per_success(arm: ArmSummary) -> str:
-    return dollars(arm.cost_per_success) if arm.passes else "no successes"
 
 
 def accounting(analysis: Analysis) -> str:

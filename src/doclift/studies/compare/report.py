@@ -44,7 +44,7 @@ class ComparisonReport:
             advice = "The same command will try their checks again; `doclift show` says what stopped them."
         else:
             advice = "The same command will not resume them: fix the cause, then add --retry-blocked."
-        return f"{count(len(blocked), 'trial')} blocked. {advice}"
+        return f"{count(len(blocked), 'trial')} blocked (not measured). {advice}"
 
     @property
     def _asked_for(self) -> list[Table]:

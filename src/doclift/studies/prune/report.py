@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from doclift.records.run import Run
-from doclift.report.outline import OutlineReport
+from doclift.report.outline import OutlineReport, apply_words
 from doclift.report.summary import Summary
 from doclift.report.table import Table
-from doclift.studies.prune.outcome import Pruning, read_pruning
+from doclift.studies.prune.outcome import PATCH_NAME, Pruning, read_pruning
 from doclift.studies.prune.page import prune_page
 from doclift.studies.prune.summary_words import prune_summary
 from doclift.studies.prune.words import prune_details, prune_json
@@ -28,13 +28,18 @@ class PruneReport(OutlineReport):
         if not self.pruning.blocked:
             return None
         return (
-            f"{count(len(self.pruning.blocked), 'trial')} blocked. The same command will not resume them. "
+            f"{count(len(self.pruning.blocked), 'trial')} blocked (not measured). The same command will "
+            "not resume them. "
             "Fix the cause. --retry-blocked then tries those of the comparisons again; "
             "a search needs a new run."
         )
 
     def summary(self) -> Summary:
         return prune_summary(self.pruning)
+
+    def local_words(self) -> Iterator[str]:
+        if self.pruning.patch_status in ("confirmed", "unconfirmed"):
+            yield apply_words(self.pruning.run.path / PATCH_NAME)
 
     def details(self) -> Iterator[str | Table]:
         return prune_details(self.pruning)

@@ -1,7 +1,5 @@
 """The four parts with which a pruning's report starts."""
 
-import shlex
-
 from doclift.report.numbers import chance_bound
 from doclift.report.summary import FINISH_THE_RUN, TRIAL_MEANS, Summary, listed, paragraph, paragraphs
 from doclift.studies.prune.outcome import PATCH_NAME, Pruning
@@ -48,14 +46,10 @@ def _advice(pruning: Pruning) -> str:
         sentences.append(FINISH_THE_RUN)
     if pruning.patch_status == "refuted":
         sentences.append("Do not apply the patch.")
+    elif pruning.patch_status == "confirmed":
+        sentences.append(f"Apply the patch, {PATCH_NAME}.")
     elif pruning.patch_status:
-        path = shlex.quote(str((pruning.run.path / PATCH_NAME).absolute()))
-        lead = (
-            "Apply the patch"
-            if pruning.patch_status == "confirmed"
-            else "Read the patch. If you agree, apply it"
-        )
-        sentences.append(f"{lead}, from the repository's root: `git apply {path}`.")
+        sentences.append(f"Read the patch, {PATCH_NAME}, and apply it only if you agree.")
     for verdict, advice in _FOLLOW_UPS.items():
         if names := list(dict.fromkeys(one.rule.name for one in pruning.verdicts if one.verdict == verdict)):
             sentences.append(advice.format(some(names, 3)))

@@ -105,7 +105,11 @@ def _last_step_words(pruning: Pruning, agent: str) -> list[str]:
     lift = step.lift_elsewhere(agent, passes)
     if lift.interval and lift.lift is not None:
         others = count(len(step.elsewhere(agent)), "other task")
-        said.append(f"On {others}{who}, the pass rate with it is {points_range(lift.interval)}.")
+        often = "as often"
+        if abs(lift.lift) > 1e-12:
+            often = "more often" if lift.lift > 0 else "less often"
+        said.append(f"On {others}{who} it passed {often}.")
+        said.append(f"The pass rate with it may be {points_range(lift.interval)} there.")
     return said
 
 

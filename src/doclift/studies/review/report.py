@@ -10,7 +10,7 @@ from doclift.records.run import Run
 from doclift.records.spend import read_spend
 from doclift.report.data import comparison_json
 from doclift.report.markdown import comment, summary_blocks
-from doclift.report.outline import OutlineReport
+from doclift.report.outline import OutlineReport, apply_words
 from doclift.report.safe_text import markdown_sentences
 from doclift.report.spend import spend_json
 from doclift.report.summary import Summary
@@ -40,6 +40,10 @@ class ReviewReport(OutlineReport):
 
     def summary(self) -> Summary:
         return review_summary(self.review)
+
+    def local_words(self) -> Iterator[str]:
+        if self.review.result.patch and self.is_complete:
+            yield apply_words(self.review.run.path / PATCH_NAME)
 
     def details(self) -> Iterator[str | Table]:
         review = self.review

@@ -1,6 +1,5 @@
 """The four parts with which a review's report starts."""
 
-import shlex
 from collections import Counter
 
 from doclift.report.summary import FINISH_THE_RUN, TRIAL_MEANS, Summary, listed, paragraph, paragraphs
@@ -66,8 +65,7 @@ def _advice(review: Review) -> str:
         return FINISH_THE_RUN
     sentences = []
     if result.patch:
-        path = shlex.quote(str(review.run.path / PATCH_NAME))
-        sentences.append(f"Read the patch. To apply it: `git apply {path}`, at the repository's root.")
+        sentences.append(f"Read the patch, {PATCH_NAME}, and apply it if you agree.")
     by_hand = [row.place for row in review.rules if row.action in ("fix", "enforce") and not row.in_patch]
     if by_hand:
         sentences.append(f"These need your own hand, as the table says: {some(by_hand, 3)}.")

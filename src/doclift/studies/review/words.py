@@ -43,7 +43,7 @@ _TO_DO = {
     "fix": "to fix",
     "cut": "to cut",
     "rewrite": "to reword",
-    "move": "to move to the folder that needs it",
+    "move": "to move",
     "enforce": "to enforce with a hook or a linter",
     "keep": "to keep",
 }

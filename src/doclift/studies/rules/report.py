@@ -82,7 +82,7 @@ class RulesReport(OutlineReport):
         )
         advice = [] if self.is_complete else [FINISH_THE_RUN]
         if any(rule.name for rule in result.written):
-            advice.append(f"A model wrote these checks. Read {result.path}, and commit it.")
+            advice.append("A model wrote these checks. Read rules.toml, and commit it.")
         advice.append("`doclift review` uses the checks to show which rules are needed.")
         return Summary("Checks for the rules", tested, self._found(), sure, paragraph(*advice))
 
@@ -96,6 +96,10 @@ class RulesReport(OutlineReport):
         parts = [f"{outcomes[name]} {words}" for name, words in _OUTCOMES.items() if outcomes[name]]
         taken_up = f"This run took up {count(len(result.written), 'rule')}: {'; '.join(parts)}."
         return paragraph(summary(result.rules), taken_up)
+
+    def local_words(self) -> Iterator[str]:
+        if any(rule.name for rule in self.result.written):
+            yield f"The file is {self.result.path}"
 
     def details(self) -> Iterator[str | Table]:
         result = self.result

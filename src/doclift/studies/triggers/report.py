@@ -1,5 +1,6 @@
 """The report of `triggers` in every format."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -9,7 +10,7 @@ from doclift.records.results import Result
 from doclift.records.run import Run
 from doclift.report.base import blocked_words
 from doclift.report.data import trial_json
-from doclift.report.outline import OutlineReport
+from doclift.report.outline import OutlineReport, apply_words
 from doclift.report.spend import spend_json, spend_warnings
 from doclift.report.summary import Summary
 from doclift.report.table import Table
@@ -34,13 +35,22 @@ class TriggerReport(OutlineReport):
     def blocked_words(self) -> str | None:
         measurement = self.findings.measurement
         if blocked := sum(result.outcome == "blocked" for result in measurement.results):
-            return f"{count(blocked, 'trial')} blocked. Fix the cause. --retry-blocked then tries again."
+            advice = "Fix the cause. --retry-blocked then tries again."
+            return f"{count(blocked, 'trial')} blocked (not measured). {advice}"
         problems = list(measurement.undrafted.values())
         problems += [rewrite.proposal.problem for rewrite in self.findings.rewrites if rewrite.proposal]
         return blocked_words(sum(problem is not None for problem in problems), "question")
 
     def summary(self) -> Summary:
         return triggers_summary(self.findings)
+
+    def local_words(self) -> Iterator[str]:
+        findings = self.findings
+        if findings.patch:
+            yield apply_words(findings.run.path / findings.patch)
+        if wrong := [result.trial.id for result in findings.measurement.results if result.outcome == "fail"]:
+            command = shlex.join(["doclift", "show", str(findings.run.path), wrong[0]])
+            yield f"To see a trial that went wrong: {command}"
 
     def details(self) -> Iterator[str | Table]:
         return details(self.findings)

@@ -1,7 +1,5 @@
 """The four parts with which the report of `triggers` starts."""
 
-import shlex
-
 from doclift.report.summary import FINISH_THE_RUN, Summary, listed, paragraph, paragraphs
 from doclift.studies.triggers.findings import TriggerFindings
 from doclift.studies.triggers.words import headline, warnings
@@ -53,8 +51,7 @@ def _advice(findings: TriggerFindings) -> str:
         sentences.append(f"Fix what hides {some(sorted(unlisted), 3)} from the agent: the table says why.")
     faulty = sorted({result.skill.name for result in results if any(one.wrong for one in result.requests)})
     if findings.patch:
-        path = shlex.quote(str(findings.run.path / findings.patch))
-        sentences.append(f"Read the new description below. To apply it: `git apply {path}`.")
+        sentences.append(f"Read the new description below, and apply {findings.patch} if you agree.")
     elif faulty:
         sentences.append(f"Make the description of {some(faulty, 3)} say more clearly when to use it.")
         if not findings.rewrites:

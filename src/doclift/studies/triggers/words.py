@@ -1,6 +1,5 @@
 """A run of `triggers` in sentences and tables."""
 
-import shlex
 from collections.abc import Iterator
 
 from doclift.actions.matching import shorten
@@ -43,9 +42,6 @@ def details(findings: TriggerFindings) -> Iterator[str | Table]:
     if rows := list(_wrong_rows(measurement)):
         header = ["Agent", "Skill", "Request", "What happened"]
         yield Table("Requests that went wrong", header, rows)
-        first = next(result.trial.id for result in measurement.results if result.outcome == "fail")
-        command = shlex.join(["doclift", "show", str(findings.run.path), first])
-        yield f"`{command}` shows what the agent did in the first. The JSON has each trial's id."
     if findings.rewrites:
         yield from _rewriting(findings)
     if findings.rulings:

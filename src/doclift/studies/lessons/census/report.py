@@ -77,10 +77,10 @@ def _summary(census: Census) -> Summary:
             f"{count(total, 'lesson')}{so_far}, {census.counts()['in_rules']['no']} in no instruction file."
         )
         sure += " doclift checked its quotes, but not its judgement."
-        advice.append(f"Check the random sample of {len(found.sample)} in {census.run.path / SAMPLE}.")
+        advice.append(f"Check the random sample of {len(found.sample)} in {SAMPLE}.")
         advice.append(
             "Then `doclift lessons delivery` shows which lessons reach an agent, and `doclift draft` "
-            f"turns them into tasks. Both read {census.run.path / LESSONS}."
+            f"turns them into tasks. Both read {LESSONS}."
         )
     what_to_do = paragraph(*advice) or "Nothing, unless the team's lessons are written somewhere else."
     return Summary("Which lessons has the team written down?", tested, finding, sure, what_to_do)
@@ -120,6 +120,10 @@ class CensusReport(OutlineReport):
 
     def summary(self) -> Summary:
         return _summary(self.census)
+
+    def local_words(self) -> Iterator[str]:
+        if self.census.found.lessons:
+            yield f"Both files are in {self.census.run.path}"
 
     def details(self) -> Iterator[str | Table]:
         return _details(self.census)

@@ -49,17 +49,11 @@ def _experiment(drafting: Drafting) -> str | None:
     return str(Path(plan.source).with_name(f"{drafting.options.name}.toml")) if has_tasks else None
 
 
-def _how_to_run(drafting: Drafting) -> str:
+def _advice(drafting: Drafting) -> str:
     experiment = _experiment(drafting)
     if not experiment:
         return ""
-    path = shlex.quote(experiment)
-    advice = f"A model wrote these tasks. Read their prompts and checks, then: `doclift run {path}`."
-    if file := drafting.options.file:
-        advice += (
-            f" For a verdict on each rule: `doclift prune {path} --arm baseline --file {shlex.quote(file)}`."
-        )
-    return advice
+    return f"A model wrote these tasks. Read their prompts and checks, then run {Path(experiment).name}."
 
 
 @dataclass(frozen=True)
@@ -90,9 +84,16 @@ class DraftReport(OutlineReport):
                 "Whether the text helps an agent is not measured yet."
             )
         found = f"{lessons}: {tally(_counts(drafting), _OUTCOMES)}."
-        advice = paragraph(None if self.is_complete else FINISH_THE_RUN, _how_to_run(drafting))
+        advice = paragraph(None if self.is_complete else FINISH_THE_RUN, _advice(drafting))
         advice = advice or "There is no task to run. Read why below, or write a task by hand."
         return Summary("Tasks written by a model", tested, found, sure, advice)
+
+    def local_words(self) -> Iterator[str]:
+        if experiment := _experiment(self.drafting):
+            yield f"To run it: {shlex.join(['doclift', 'run', experiment])}"
+            if file := self.drafting.options.file:
+                command = shlex.join(["doclift", "prune", experiment, "--arm", "baseline", "--file", file])
+                yield f"For a verdict on each rule: {command}"
 
     def details(self) -> Iterator[str | Table]:
         rows = []
