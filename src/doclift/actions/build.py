@@ -10,7 +10,8 @@ from typing import Any
 from doclift.actions.model import ANSWER, SKILL, Action, ActionKind, Actions, ToolCall
 from doclift.actions.patches import added_by_patch, new_lines, written_whole
 from doclift.actions.script import calls_in_script
-from doclift.actions.shell import SimpleCommand, joined, parse_shell, plain_text
+from doclift.actions.shell import parse_shell
+from doclift.actions.shell_command import SimpleCommand, joined, plain_text
 from doclift.actions.shell_files import files_changed, files_read, is_plain_path, may_change_others
 from doclift.agents import built_in
 from doclift.agents.tools import AgentTool, ToolEffect

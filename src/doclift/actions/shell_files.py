@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from doclift.actions.shell import SimpleCommand, printed_by
+from doclift.actions.shell_command import SimpleCommand, printed_by
 
 # Programs that show the files they are given, with those of their options that take a value.
 _READERS: dict[str, tuple[str, ...]] = {
