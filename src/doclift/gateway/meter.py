@@ -8,8 +8,9 @@ from typing import Literal
 
 from doclift.gateway.clock import Stopwatch
 from doclift.gateway.faults import ProviderError
+from doclift.money import ROUNDING_USD
 from doclift.records.transcript import LASTING_FAULTS, Exchange, LastingFault, Part, PassingFault, Transcript
-from doclift.records.usage import ROUNDING_USD, Usage
+from doclift.records.usage import Usage
 
 Stop = (
     LastingFault

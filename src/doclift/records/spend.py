@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from doclift.money import ROUNDING_USD
 from doclift.records.run import Run
-from doclift.records.usage import ROUNDING_USD, Usage, known_sum
+from doclift.records.usage import Usage, known_sum
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
+from doclift.money import ROUNDING_USD
 from doclift.records.model import Record
 
 Number = TypeVar("Number", int, float)
-ROUNDING_USD = 1e-9  # sums of prices that differ by less are equal
 
 
 def known_sum(values: Iterable[Number | None]) -> Number | None:

@@ -5,10 +5,10 @@ import threading
 from dataclasses import dataclass, field
 
 from doclift import wording
+from doclift.money import ROUNDING_USD
 from doclift.records.attempt import Attempt
 from doclift.records.endings import NextAction
 from doclift.records.run import Run
-from doclift.records.usage import ROUNDING_USD
 from doclift.spec.experiment import ExperimentSpec
 
 
@@ -23,6 +23,7 @@ class Budget:
     held_usd: float = 0  # beyond the spend, for attempts that may have cost more than is known
     unpriced: int = 0  # those attempts: each is held at `each_usd`
     attempts: int = 0  # of trials; questions are not held to `max_attempts`
+    settled: int = 0  # attempts of trials and of questions, since this command began
     trials_under_way: int = 0
     questions_under_way: int = 0
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -84,6 +85,7 @@ class Budget:
             else:
                 self.questions_under_way -= 1
             if attempt:
+                self.settled += 1
                 self._count(attempt, is_trial=is_trial)
 
     def _count(self, attempt: Attempt, *, is_trial: bool) -> None:

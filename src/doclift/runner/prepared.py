@@ -6,6 +6,7 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from doclift.spec.edit import Edit
 from doclift.spec.experiment import McpSpec
 from doclift.spec.load import LoadedExperiment, Task
 from doclift.spec.setup import setup_steps
+from doclift.spec.task import TaskSpec
 from doclift.workspace.base import Base
 from doclift.workspace.checkout import Recipe, build_empty
 from doclift.workspace.edits import Editor, Materials, with_lesson
@@ -30,6 +32,7 @@ from doclift.workspace.private import PrivatePaths
 from doclift.workspace.snapshot import Snapshot
 
 Say = Callable[[str], None]
+_HEAD_TASK = "_probes"  # its name in the plans of reviews
 
 
 @contextmanager
@@ -108,17 +111,21 @@ class PreparedExperiment:
     def base_of(self, task: Task) -> Base:
         return self.base(task.repo, task.commit, *setup_steps(self.spec, task.spec))
 
-    def head_snapshot(self, repo: Repo) -> Snapshot:
-        """The newest commit, set up. If setup fails, it says so and goes on without."""
-        commit = repo.commit("HEAD")
-        steps = setup_steps(self.spec)
+    def head_task(self, repo: Repo) -> Task:
+        """An empty task on the newest commit. If its setup fails, it says so and goes without."""
+        spec = TaskSpec(prompt="Say hello.")
+        task = Task(_HEAD_TASK, spec, self.experiment.path.parent, repo, repo.commit("HEAD"))
         try:
-            return Snapshot(self.base(repo, commit, *steps), {})
+            self.base_of(task)
         except InputError as error:
-            if not steps.script or self.host.cancelled.is_set():
+            if not self.setup_of(task) or self.host.cancelled.is_set():
                 raise
-            self.say(f"warning: {error.cause.strip()}\nGoing on without `setup`.")
-            return Snapshot(self.base(repo, commit), {})
+            self.say(f"warning: {error.cause.strip()}\nThe newest commit is used without `setup`.")
+            return replace(task, spec=TaskSpec(prompt=spec.prompt, setup=""))
+        return task
+
+    def head_snapshot(self, repo: Repo) -> Snapshot:
+        return Snapshot(self.base_of(self.head_task(repo)), {})
 
     def empty_snapshot(self) -> Snapshot:
         owner = self.host.sandbox.owner

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from doclift.money import ROUNDING_USD
 from doclift.stats.review.evidence import RuleEvidence
 from doclift.stats.review.reach import Prices, RuleReach
 from doclift.stats.review.steps import ReviewStep, RuleTest, StepArms, StepResult
 
 PROBES_AT_A_TIME = 3
 OTHER_PROBES = "(other probes)"  # all of them count as one task for a rule that they do not aim at
-ROUNDING_USD = 1e-9
 _LEAST_WORTH = 0.007  # of a finding, for one trial
 # Whole tasks also show the effect on cost and success, and settle common rules by the way.
 _WHOLE_TASK_BONUS = 1.9

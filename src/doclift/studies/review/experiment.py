@@ -3,17 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from doclift.errors import InputError
 from doclift.runner.prepared import PreparedExperiment
 from doclift.spec.edit import Edit
 from doclift.spec.experiment import ArmSpec
 from doclift.spec.load import LoadedExperiment, Task
 from doclift.spec.rules import RuleSpec
-from doclift.spec.task import TaskSpec
 from doclift.stats.review.steps import WITH, WITHOUT
 
 PROBE_TURNS = 12  # model requests, for each probe of a trial
-_HEAD = "_probes"
 _SEVERAL = "Please do these unrelated things, one after the other."
 
 
@@ -31,18 +28,8 @@ def for_review(experiment: LoadedExperiment, budget_usd: float | None) -> Loaded
 
 
 def head_task(prepared: PreparedExperiment) -> Task:
-    """What every probe starts from: the newest commit. If its setup fails, probes go without."""
-    experiment = prepared.experiment
-    repo = experiment.own_repo()
-    task = Task(_HEAD, TaskSpec(prompt="Say hello."), experiment.path.parent, repo, repo.commit("HEAD"))
-    try:
-        prepared.base_of(task)
-    except InputError as error:
-        if not prepared.setup_of(task) or prepared.host.cancelled.is_set():
-            raise
-        prepared.say(f"warning: {error.cause.strip()}\nProbes will run without `setup`.")
-        return replace(task, spec=TaskSpec(prompt=task.spec.prompt, setup=""))
-    return task
+    """What every probe starts from: the newest commit."""
+    return prepared.head_task(prepared.experiment.own_repo())
 
 
 def probe_task(head: Task, name: str, probes: Sequence[str], entries: Sequence[RuleSpec]) -> Task:

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from doclift.files import digest, write_atomically
+from doclift.money import ROUNDING_USD
 from doclift.records.model import Record
 from doclift.records.plan import PlannedTrial
 from doclift.records.results import Result, result_of
 from doclift.records.run import Run
 from doclift.records.stored import numbered, read_record
 from doclift.records.study_results import add_result
-from doclift.records.usage import ROUNDING_USD
 from doclift.runner.budget import Budget
 from doclift.runner.engine import Scheduler
 from doclift.stats.review.stages import Stage
