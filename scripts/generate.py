@@ -1,33 +1,79 @@
 """Write the command reference and the JSON Schemas. With --check, fail if they are stale."""
 
 import json
-import os
 import sys
+from collections import Counter
 from importlib import import_module
 from pathlib import Path
 
 import typer
 
-from doclift.cli.app import COMMANDS
+from doclift.cli.app import GROUPS
+from doclift.cli.help import ARGUMENTS, OPTIONS, PAID, help_sections
 from doclift.spec.experiment import ExperimentSpec
 from doclift.spec.rules import RulesSpec
 from doclift.spec.task import TaskSpec
 from doclift.spec.triggers import TriggersSpec
 
 ROOT = Path(__file__).parent.parent
+INTRODUCTION = (
+    "`make generate` writes this page from `doclift --help`. All commands but `context serve` take `--json`."
+)
 
 
-def help_pages(name, command):
-    context = command.make_context(name, [], resilient_parsing=True, terminal_width=100)
-    yield f"## {name}\n\n```text\n{command.get_help(context)}\n```\n"
-    for subname, subcommand in getattr(command, "commands", {}).items():
-        yield from help_pages(f"{name} {subname}", subcommand)
+def leaf_commands(name, command):
+    """A command by its full name, or each of its subcommands."""
+    if not hasattr(command, "commands"):
+        return {name: command}
+    return {f"{name} {subname}": subcommand for subname, subcommand in command.commands.items()}
+
+
+def commands_of(group):
+    commands = {}
+    for name in group:
+        commands |= leaf_commands(name, typer.main.get_command(import_module(f"doclift.cli.{name}").app))
+    return commands
+
+
+def item(row):
+    spelling, meaning = row
+    return f"- `{spelling}`: {meaning}"
+
+
+def long_flag(row):
+    return next(word for word in row[0].split() if word.startswith("--"))
+
+
+def command_page(name, command, shared):
+    sections = help_sections(command)
+    usage = [name]
+    for argument in command.params:
+        if argument.param_type_name == "argument":
+            usage.append(argument.metavar if argument.required else f"[{argument.metavar}]")
+    rows = sections[ARGUMENTS] + sections[OPTIONS]
+    flags = [f"`{long_flag(row)}`" for row in sections[OPTIONS] if row in shared and row[0] != "--json"]
+    if sections[PAID]:
+        flags.insert(0, "the common options")
+    about = f"{command.help} Takes {', '.join(flags)}." if flags else command.help
+    own = "\n".join(item(row) for row in rows if row not in shared)
+    return [f"### `{' '.join(usage)}`", about, own]
 
 
 def reference():
-    commands = {name: typer.main.get_command(import_module(f"doclift.cli.{name}").app) for name in COMMANDS}
-    pages = (page for name, command in commands.items() for page in help_pages(f"doclift {name}", command))
-    return "\n".join(["# Commands\n\nWritten by `make generate` from each command's `--help`.\n", *pages])
+    """What several commands share, with the same words, is described once."""
+    groups = {heading: commands_of(group) for heading, group in GROUPS.items()}
+    sections = [help_sections(command) for group in groups.values() for command in group.values()]
+    paid = next(one[PAID] for one in sections if one[PAID])
+    uses = Counter(row for one in sections for row in one[ARGUMENTS] + one[OPTIONS])
+    shared = [row for row, times in uses.items() if times > 1 and row not in paid]
+    shared.sort(key=lambda row: (row[0].startswith("-"), row[0]))
+    parts = ["# Commands", INTRODUCTION, f"## {PAID}", "\n".join(map(item, paid))]
+    parts += ["## Shared arguments and options", "\n".join(map(item, shared))]
+    for heading, group in groups.items():
+        parts.append(f"## {heading}")
+        for name, command in group.items():
+            parts += command_page(name, command, paid + shared)
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def without_null(node):
@@ -48,7 +94,6 @@ def schema(model):
 
 
 def main():
-    os.environ["COLUMNS"] = "100"
     wanted = {
         "docs/commands.md": reference(),
         "schemas/experiment.json": schema(ExperimentSpec),

@@ -18,6 +18,7 @@ from doclift.errors import InputError as InputError
 from doclift.errors import suggest
 from doclift.records.halt import read_halt
 from doclift.records.run import Run
+from doclift.records.run_folders import named_run
 from doclift.report.base import StudyReport
 from doclift.runner.active_run import RunOptions
 from doclift.runner.planning import plan_comparison
@@ -192,8 +193,8 @@ def prune(
 
 
 def read(path: str | PathLike[str]) -> Report:
-    """Read a run folder of any kind."""
-    stored = Run(Path(path))
+    """Read a run of any kind, by its folder or its name."""
+    stored = Run(named_run(Path(path)))
     return _report(stored, read_report(stored))
 
 
@@ -205,7 +206,7 @@ def analyse(
     tag: str | None = None,
 ) -> Report:
     """Give a comparison's verdicts. Another control, outcome or tag makes them exploratory."""
-    stored = Run(Path(path))
+    stored = Run(named_run(Path(path)))
     if stored.plan.kind != "compare":
         cause = f"was made by {stored.plan.kind}, and compares no arms"
         raise InputError(cause, "Read it with `doclift.read` or `doclift report`.", file=path)
@@ -236,7 +237,7 @@ class _Script(Observer):
 def _options(out: str | PathLike[str] | None, jobs: int, wait: bool) -> RunOptions:
     if jobs < 1:
         raise InputError(f"is {jobs}", "Give 1 or more.", key="jobs")
-    return RunOptions(None if out is None else Path(out), jobs, wait)
+    return RunOptions(None if out is None else named_run(Path(out)), jobs, wait)
 
 
 def _carry_out(

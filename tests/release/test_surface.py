@@ -13,6 +13,7 @@ from doclift.spec.experiment import ExperimentSpec
 from doclift.spec.proved import ProvedSpec
 from doclift.spec.rules import RulesSpec
 from doclift.spec.task import TaskSpec
+from doclift.spec.triggers import TriggersSpec
 
 
 def command_lines(name, command):
@@ -52,7 +53,14 @@ def surface():
     yield from key_lines(TaskSpec)
     yield from key_lines(RulesSpec)
     yield from key_lines(ProvedSpec)
+    yield from key_lines(TriggersSpec)
 
 
 def test_the_public_surface_is_the_pinned_one():
-    assert sorted(set(surface())) == Path(__file__).with_name("surface.txt").read_text().splitlines()
+    today = set(surface())
+    pinned = Path(__file__).with_name("surface.txt").read_text().splitlines()
+    assert sorted(today.difference(pinned)) == [], "Add these lines to surface.txt."
+    # What was required may become optional, since every old command line still works.
+    gone = [line for line in pinned if not {line, line.removesuffix(" (required)")} & today]
+    assert gone == []
+    assert pinned == sorted(set(pinned))

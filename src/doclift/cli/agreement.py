@@ -5,7 +5,7 @@ import typer
 
 from doclift.analysis.analyse import analyse_run
 from doclift.cli.app import new_app
-from doclift.cli.options import DEFAULT_JOBS, Jobs, RunPath, Wait, Yes
+from doclift.cli.options import DEFAULT_JOBS, Jobs, OwnExperiment, RunPath, Wait, Yes
 from doclift.cli.output import JsonFlag, show, show_all, show_json, tell
 from doclift.cli.spending import confirm, correcting, exit_if_halted, exit_to_resume
 from doclift.corrections.agreement import JudgedItem, ask_second_judge, blind_sheet, items_of, read_labels
@@ -31,21 +31,17 @@ def agreement(
     path: RunPath,
     judge: Annotated[str | None, typer.Option(metavar="NAME", help="Ask this second judge.")] = None,
     write: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="Write a blind sheet for a person.")
+        Path | None, typer.Option(metavar="CSV", help="Write the answers for a person to label.")
     ] = None,
-    read: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="Take the labels from such a sheet.")
-    ] = None,
-    rater: Annotated[str, typer.Option(metavar="NAME", help="Who filled in the sheet.")] = "person",
-    experiment: Annotated[
-        Path | None, typer.Option(metavar="EXP", help="Declares the second judge. By default the run's own.")
-    ] = None,
+    read: Annotated[Path | None, typer.Option(metavar="CSV", help="Read that person's labels.")] = None,
+    rater: Annotated[str, typer.Option(metavar="NAME", help="Who gave the labels.")] = "person",
+    experiment: OwnExperiment = None,
     jobs: Jobs = DEFAULT_JOBS,
     yes: Yes = False,
     wait: Wait = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Compare a run's judges with a second judge or a person. No outcome changes."""
+    """Compare a run's judges with a second judge or a person. No result changes."""
     if sum(option is not None for option in (judge, write, read)) > 1:
         raise InputError("--judge, --write and --read cannot be combined", "Use one at a time.")
     run = Run(path)

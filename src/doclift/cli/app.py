@@ -17,34 +17,56 @@ INCOMPLETE = 3
 INTERRUPTED = 130
 
 # Each is the `app` of the module `doclift.cli.NAME`, imported only when used, so that start-up stays quick.
-COMMANDS = {
-    "review": "Give each rule an action, and edit the instruction files.",
-    "demo": "Run a whole experiment on a small local model.",
-    "inventory": "List instruction files and who loads them.",
-    "lint": "Find what is wrong in instructions and docs.",
-    "observe": "Count how often agents followed each rule, from their logs.",
-    "rules": "List the rules, and have a check written for each.",
-    "init": "Write an experiment and a brief.",
-    "mine": "Turn commits into tasks.",
-    "import": "Turn the evals of a skill or a plugin into tasks.",
-    "validate": "Prove that tasks and arms can show a difference.",
-    "doctor": "Check the set-up against a stand-in model.",
-    "plan": "Show the trials and their likely cost.",
-    "run": "Run an experiment, or resume it.",
-    "prune": "Give a verdict for each rule of a file.",
-    "triggers": "Test whether each skill is used when it should be.",
-    "report": "Give a run's verdict and its evidence.",
-    "show": "Show one trial in full.",
-    "regrade": "Grade a run again with today's checks.",
-    "override": "Correct or exclude a trial or a task.",
-    "agreement": "Compare a judge with another, or with a person.",
-    "audit": "Check docs against the code.",
-    "lessons": "Find recorded lessons and test their delivery.",
-    "draft": "Write tasks from lessons or rules.",
-    "context": "Search decision records, also over MCP.",
-    "export": "Write Harbor tasks and ATIF trajectories.",
-    "clean": "Empty the cache.",
+GROUPS = {
+    "Start here": {
+        "review": "Learn which rules to keep, cut or rewrite.",
+        "demo": "Try doclift on a small local model, for free.",
+    },
+    "Look at your instructions, for free": {
+        "lint": "Find mistakes in instruction files and docs.",
+        "inventory": "List the instruction files, and who loads them.",
+        "rules": "List the rules in those files.",
+        "observe": "Count how often your agents followed each rule.",
+    },
+    "Set up an experiment": {
+        "init": "Write a first experiment file.",
+        "mine": "Turn past commits into tasks.",
+        "import": "Turn the evals of a skill or a plugin into tasks.",
+        "validate": "Check that each task can be passed and failed.",
+        "doctor": "Check the sandbox, the keys and the agents.",
+        "plan": "Show the trials and their likely cost.",
+    },
+    "Measure, with a paid model": {
+        "run": "Run an experiment, or resume it.",
+        "prune": "Find the rules of a file that help or harm.",
+        "triggers": "Test whether each skill is used at the right time.",
+        "audit": "Find docs that disagree with the code.",
+        "lessons": "Find your team's lessons, and see if agents get them.",
+        "draft": "Write tasks from lessons or rules.",
+    },
+    "Read the results": {
+        "runs": "List the runs.",
+        "report": "Show what a run found.",
+        "show": "List a run's trials, or show one.",
+    },
+    "Correct a run": {
+        "regrade": "Grade a run again, with fixed checks.",
+        "override": "Correct a trial's result, or leave it out.",
+        "agreement": "Compare a judge with another, or with a person.",
+    },
+    "Other tools": {
+        "context": "Search design notes, also as an MCP server.",
+        "export": "Write Harbor tasks or ATIF transcripts.",
+        "clean": "Empty the cache.",
+    },
 }
+COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
+_OWN_OPTIONS = [
+    ("-h, --help", "Show this help. It also works after each command."),
+    ("--version", "Print the version."),
+    ("--install-completion", "Let the Tab key complete commands in your shell."),
+    ("--show-completion", "Print the script that does that."),
+]
 
 
 class LazyGroup(TyperGroup):
@@ -58,11 +80,20 @@ class LazyGroup(TyperGroup):
             self.add_command(typer.main.get_command(import_module(f"doclift.cli.{args[0]}").app), args[0])
         return super().resolve_command(ctx, args)
 
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for heading, group in GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in group.items()])
+        with formatter.section("Options"):
+            formatter.write_dl(_OWN_OPTIONS)
+
 
 class StrictCommand(TyperCommand):
-    """Refuses an option that takes one value and is given twice. The parser would drop the first."""
+    """A command with plain help, which loses none of its options."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse an option that takes one value and is given twice. The parser would drop the first."""
         if not ctx.resilient_parsing:  # as it is during shell completion
             _, _, given = self.make_parser(ctx).parse_args(args=list(args))
             for option in given:
@@ -71,6 +102,14 @@ class StrictCommand(TyperCommand):
                     fix = "Give it once. For several values, run the command once for each."
                     raise InputError("is given more than once, and takes one value", fix, key=option.opts[0])
         return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        from doclift.cli.help import help_sections  # `doclift --help` does without its imports
+
+        for heading, rows in help_sections(self).items():
+            if rows:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
 
 
 class App(typer.Typer):
@@ -104,7 +143,10 @@ def doclift(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Measure whether the text you write for coding agents helps them."""
+    """Measure whether the text you write for coding agents helps them.
+
+    New here? Run `doclift review --free` in your repository.
+    """
 
 
 def _fail(error: InputError, status: int) -> None:

@@ -3,14 +3,18 @@ from typing import Annotated
 import typer
 
 from doclift.cli.app import new_app
-from doclift.cli.options import DEFAULT_JOBS, AgentName, ExperimentOption, Github, Jobs, Out, Wait, Yes
-from doclift.cli.output import FINDINGS, JsonFlag, show, tell
-from doclift.cli.results import print_report, tell_page
-from doclift.cli.spending import Terminal, exit_if_blocked, exit_if_halted
+from doclift.cli.options import (
+    AgentName,
+    ExperimentOption,
+    Github,
+    PaidOptions,
+    with_paid_options,
+)
+from doclift.cli.output import FINDINGS, show, tell
+from doclift.cli.results import print_report, tell_page, write_target
+from doclift.cli.spending import carry_out, exit_if_blocked, exit_if_halted
 from doclift.errors import InputError
-from doclift.runner.active_run import RunOptions
 from doclift.runner.prepared import prepare
-from doclift.runner.study import run_study
 from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
 from doclift.studies.audit.report import AuditReport, audit_github
 from doclift.studies.audit.result import Audit
@@ -20,36 +24,32 @@ app = new_app()
 
 
 @app.command()
+@with_paid_options
 def audit(
     pages: Annotated[
         list[str] | None,
-        typer.Argument(metavar="PAGES", help="Files, folders or globs. By default the READMEs and docs."),
+        typer.Argument(metavar="PAGES", help="Files, folders or patterns. Default: READMEs and docs."),
     ] = None,
     experiment: ExperimentOption = DEFAULT_EXPERIMENT,
     agent: AgentName = None,
     changed: Annotated[
-        str | None, typer.Option(metavar="REV", help="Only pages that changed since REV, or whose code did.")
+        str | None, typer.Option(metavar="REV", help="Check only pages whose text or code changed since REV.")
     ] = None,
-    fresh: Annotated[
-        bool, typer.Option("--fresh", help="Ask again about pages that have not changed.")
-    ] = False,
-    out: Out = None,
-    jobs: Jobs = DEFAULT_JOBS,
-    yes: Yes = False,
-    wait: Wait = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Do not reuse earlier answers.")] = False,
     github: Github = False,
-    as_json: JsonFlag = False,
+    *,
+    paid: PaidOptions,
 ) -> None:
-    """Have an agent check docs pages against the code. Exits with status 1 if there is a mismatch."""
-    if github and as_json:
+    """Find docs that disagree with the code. Exits with 1 if there are any."""
+    if github and paid.as_json:
         raise InputError("--github and --json cannot be combined", "Use one of them.")
-    with prepare(load_experiment(experiment, need_tasks=False), tell, [out] if out else []) as prepared:
+    with prepare(load_experiment(experiment, need_tasks=False), tell, paid.private) as prepared:
         study = AuditStudy(prepared, pages or [], agent, changed=changed, fresh=fresh)
         if not study.pages:
-            _print(AuditReport(Audit([], study.agent, study.commit)), github, as_json)
+            _print(AuditReport(Audit([], study.agent, study.commit)), github, paid)
             return
-        result = run_study(study, RunOptions(out, jobs, wait), Terminal(yes))
-    _print(result.report, github, as_json)
+        result = carry_out(study, paid)
+    _print(result.report, github, paid)
     tell_page(result.run)
     exit_if_halted(result.halt)
     if not result.report.audit.with_verdict("mismatch"):
@@ -60,8 +60,9 @@ def audit(
     raise typer.Exit(FINDINGS)
 
 
-def _print(report: AuditReport, github: bool, as_json: bool) -> None:
+def _print(report: AuditReport, github: bool, paid: PaidOptions) -> None:
     if github:
         show(audit_github(report.audit))
     else:
-        print_report(report, as_json)
+        print_report(report, paid.as_json)
+    write_target(paid.markdown, report.markdown)

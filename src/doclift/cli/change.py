@@ -7,6 +7,7 @@ from pathlib import Path
 import typer
 
 from doclift.analysis.design import Analysis, Design
+from doclift.cli.options import PaidOptions
 from doclift.cli.output import show, show_json, tell
 from doclift.cli.results import write_target
 from doclift.gate.experiment import BEFORE, GateExperiment, open_gate_experiment
@@ -21,12 +22,11 @@ def open_change(
     path: Path,
     against: str | None,
     config_from: str | None,
-    out: Path | None,
     junit: Path | None,
-    as_json: bool,
+    paid: PaidOptions,
 ) -> Iterator[GateExperiment]:
     """The experiment that tests a change. Exits with status 0 if no instruction has changed."""
-    with open_gate_experiment(path, against, config_from, out, junit) as change:
+    with open_gate_experiment(path, against, config_from, paid.out, junit) as change:
         if change.left_out:
             names = listed(change.left_out)
             tell(f"Left out, as no instruction file points to them and no arm edits them: {names}.")
@@ -38,15 +38,16 @@ def open_change(
         if change.differing:
             tell(f"The arms differ in: {listed(change.differing)}.")
         if change.is_unchanged:
-            _say_unchanged(change, junit, as_json)
+            _say_unchanged(change, junit, paid)
             raise typer.Exit
         yield change
 
 
-def _say_unchanged(change: GateExperiment, junit: Path | None, as_json: bool) -> None:
+def _say_unchanged(change: GateExperiment, junit: Path | None, paid: PaidOptions) -> None:
     said = f"No arm would differ: the instructions are the same as at {change.against:.12}. Nothing was run."
     write_target(junit, lambda: junit_skipped(said))
-    if as_json:
+    write_target(paid.markdown, lambda: f"{said}\n")
+    if paid.as_json:
         show_json(json_report(Analysis(Design(BEFORE, ()), [], [], [], Spend(0))))
         tell(said)
     else:

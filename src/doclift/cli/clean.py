@@ -11,7 +11,7 @@ app = new_app()
 
 @app.command()
 def clean(as_json: JsonFlag = False) -> None:
-    """Empty the cache, except for what a running command uses. Runs are not in it."""
+    """Empty the cache. Runs, and files in use, are kept."""
     removed, in_use = cache.clean()
     if as_json:
         show_json({"cache": str(cache_folder()), "removed_bytes": removed, "in_use_bytes": in_use})

@@ -9,9 +9,7 @@ from doclift.runner.cluster import open_cluster
 from doclift.runner.prepared import PreparedExperiment
 from doclift.runner.trials import Executor
 
-Ray = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Run attempts on the Ray cluster at HOST:PORT.")
-]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the Ray cluster at HOST:PORT.")]
 
 
 def executor(address: str | None, prepared: PreparedExperiment) -> AbstractContextManager[Executor | None]:

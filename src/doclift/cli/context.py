@@ -1,5 +1,3 @@
-"""doclift context"""
-
 import asyncio
 import os
 import signal
@@ -17,11 +15,11 @@ from doclift.files import expand_home
 from doclift.git.repo import is_url, open_repo
 from doclift.report.context import results_text
 
-app = new_app(help="Search a project's decision records, designs and findings.", no_args_is_help=True)
+app = new_app(help="Search a project's design notes and decisions.", no_args_is_help=True)
 
 Include = Annotated[
     list[str] | None,
-    typer.Option(metavar="GLOB", help="Also index these files; !GLOB leaves files out. May be repeated."),
+    typer.Option(metavar="GLOB", help="Also read these files. !GLOB leaves files out."),
 ]
 
 
@@ -29,15 +27,15 @@ Include = Annotated[
 def search(
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The task or question.")],
     path: Annotated[
-        list[str] | None, typer.Option(help="A file that the task touches, from the root. May be repeated.")
+        list[str] | None, typer.Option("--path", metavar="PATH", help="A file that the task touches.")
     ] = None,
     repo: Annotated[
-        str | None, typer.Option(help="A folder or git URL. Default: the current repository or folder.")
+        str | None, typer.Option("--repo", metavar="REPO", help="Where to search. Default: this repository.")
     ] = None,
     include: Include = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Find the records that are relevant to a task."""
+    """Find the design notes and decisions that matter for a task."""
     if not text.strip() and not path:
         raise InputError("there is nothing to search for", "Describe the task, or give --path.")
     root = _folder(repo) if repo else _current_root()
@@ -60,9 +58,15 @@ def search(
 
 @app.command()
 def serve(
-    repo: Annotated[str, typer.Option(help="A folder or git URL.")] = ".", include: Include = None
+    repo: Annotated[
+        str,
+        typer.Option(
+            "--repo", metavar="REPO", help="Where to search. Default: this folder.", show_default=False
+        ),
+    ] = ".",
+    include: Include = None,
 ) -> None:
-    """Offer the search to an agent, as a read-only MCP server on standard input and output."""
+    """Offer the search to an agent, as an MCP server."""
     root = _folder(repo)
     check_installed()  # an agent should not start with a tool that cannot work
     from doclift.context import server

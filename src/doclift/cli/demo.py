@@ -36,19 +36,18 @@ class DemoSandbox(StrEnum):
 def demo(
     folder: Annotated[
         Path | None,
-        typer.Argument(metavar="FOLDER", help="Where the example goes. By default doclift-demo[-review]."),
+        typer.Argument(metavar="FOLDER", help="Where to put the example. Default: a new folder here."),
     ] = None,
-    as_review: Annotated[bool, typer.Option("--review", help="Review a file of eight rules.")] = False,
+    as_review: Annotated[bool, typer.Option("--review", help="Show a review of eight rules.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Download and run without asking.")] = False,
-    download_only: Annotated[
-        bool, typer.Option("--download-only", help="Get the model ready for use offline, and stop.")
-    ] = False,
+    download_only: Annotated[bool, typer.Option("--download-only", help="Only download the model.")] = False,
     sandbox: Annotated[
-        DemoSandbox | None, typer.Option(help="Set the example's sandbox. process has no isolation.")
+        DemoSandbox | None,
+        typer.Option(metavar="bwrap|process", help="With process, the code runs without a sandbox."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Run a whole experiment on a small local model. It needs no key and costs nothing."""
+    """Try doclift on a small local model. It needs no key and costs nothing."""
     model.require_extra()
     if download_only:
         _download_only(yes, as_json)

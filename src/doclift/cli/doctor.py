@@ -17,12 +17,12 @@ def doctor(
     path: ExperimentPath = DEFAULT_EXPERIMENT,
     live: Annotated[
         bool,
-        typer.Option("--live", help="Also send one real request for each agent, for a fraction of a cent."),
+        typer.Option("--live", help="Also send one tiny paid request for each agent."),
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,  # --live is consent enough
     as_json: JsonFlag = False,
 ) -> None:
-    """Check sandbox, keys, agents and delivery against a stand-in model. Exits with status 1 on an error."""
+    """Check the sandbox, the keys and the agents. Exits with 1 on an error."""
     findings = examine(load_experiment(path, need_tasks=False), tell, live=live)
     if as_json:
         show_json(doctor_json(findings))

@@ -6,7 +6,7 @@ import typer
 from doclift.authoring.export.atif import export_trajectories
 from doclift.authoring.export.harbor import export_tasks
 from doclift.cli.app import new_app
-from doclift.cli.options import Holdout
+from doclift.cli.options import Holdout, run_by_name
 from doclift.cli.output import FINDINGS, JsonFlag, show, show_json, tell
 from doclift.errors import InputError
 from doclift.records.plan import FORMAT
@@ -21,18 +21,24 @@ app = new_app()
 @app.command()
 def export(
     path: Annotated[
-        Path, typer.Argument(metavar="EXP|RUN", help="An experiment for --harbor, a run folder for --atif.")
+        Path,
+        typer.Argument(
+            metavar="EXP|RUN",
+            help="An experiment for --harbor, or a run for --atif.",
+            show_default=False,
+            callback=run_by_name,
+        ),
     ] = DEFAULT_EXPERIMENT,
     harbor: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Write a Harbor task for each arm and task.")
     ] = None,
     atif: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Write an ATIF trajectory for each trial.")
+        Path | None, typer.Option(metavar="FOLDER", help="Write an ATIF transcript for each trial.")
     ] = None,
     holdout: Holdout = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write tasks or transcripts for other tools. Exits with status 1 if there is nothing to write."""
+    """Write files for other tools. Exits with 1 if there is nothing to write."""
     if harbor and not atif:
         if (path / "plan.json").exists():
             raise InputError("is a run folder", "Give --harbor the experiment file.", file=path)

@@ -15,12 +15,12 @@ FailOn = Annotated[
     list[str] | None,
     typer.Option(
         metavar="CONDITION",
-        help="Exit with status 1 on task-harmed, harms, worse-than:0.1 or cost:1.2. May be repeated.",
+        help="Exit with 1 on harms, task-harmed, worse-than:0.1 or cost:1.2.",
     ),
 ]
 Junit = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="Write the gate as a JUnit report. By default it fails on harms."),
+    typer.Option(metavar="FILE", help="Write a JUnit report. Without --fail-on, it fails on harms."),
 ]
 
 

@@ -6,6 +6,7 @@ import typer
 
 from doclift.authoring.evals.importing import EvalImport, import_evals
 from doclift.cli.app import new_app
+from doclift.cli.options import ExperimentOption, JudgeName
 from doclift.cli.output import FINDINGS, JsonFlag, show_all, show_json
 from doclift.records.plan import FORMAT
 from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
@@ -20,22 +21,15 @@ def import_(
         Path,
         typer.Argument(
             metavar="EVALS",
-            help="skill-creator's evals.json, a case of `claude plugin eval`, or a folder that holds some.",
+            help="An evals.json, a case of `claude plugin eval`, or a folder of them.",
             show_default=False,
         ),
     ],
-    experiment: Annotated[
-        Path, typer.Option(metavar="EXP", help="The experiment file whose tasks they become.")
-    ] = DEFAULT_EXPERIMENT,
-    judge: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help="Who decides checks in prose. By default the first judge or agent."
-        ),
-    ] = None,
+    experiment: ExperimentOption = DEFAULT_EXPERIMENT,
+    judge: JudgeName = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write a task for each eval, and name what cannot be carried over. Exits with 1 if none is written."""
+    """Turn evals into tasks. Exits with 1 if no task is written."""
     done = import_evals(load_experiment(experiment, need_tasks=False), path, judge)
     if as_json:
         show_json(_document(done))

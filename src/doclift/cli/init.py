@@ -16,15 +16,16 @@ app = new_app()
 def init(
     repo: RepoPlace = ".",
     against: Annotated[
-        str | None, typer.Option(metavar="REV", help="Compare today's instructions with this revision's.")
+        str | None,
+        typer.Option(metavar="REV", help="Compare your instructions with those at git revision REV."),
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FOLDER", help="By default .doclift: in the repository, or here for a URL."),
+        typer.Option(metavar="FOLDER", help="Where to write. Default: .doclift"),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write an experiment, with against without the instructions, and a brief. It overwrites nothing."""
+    """Write an experiment that runs tasks with and without your instructions. It overwrites nothing."""
     start = plan_start(repo, against=against, out=out)
     files = start.files | brief_files(start.brief)
     written = write_new(start.folder, files)

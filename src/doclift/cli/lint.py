@@ -19,27 +19,25 @@ from doclift.wording import count
 app = new_app()
 
 InstructionsOnly = Annotated[
-    bool, typer.Option("--instructions-only", help="Check only what agents are sent or run, and no docs.")
+    bool, typer.Option("--instructions-only", help="Check only what agents load or run.")
 ]
 MaxSize = Annotated[
     str | None,
-    typer.Option(metavar="SIZE", help="Report a larger instruction file: 200lines, 2000tokens or 8KiB."),
+    typer.Option(metavar="SIZE", help="Report larger instruction files: 200lines, 2000tokens or 8KiB."),
 ]
-BaselinePath = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Leave out the findings that this file lists.")
-]
+BaselinePath = Annotated[Path | None, typer.Option(metavar="FILE", help="Hide the findings that FILE lists.")]
 NewBaselinePath = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="List today's findings in this file, and exit with 0.")
+    Path | None, typer.Option(metavar="FILE", help="Save today's findings for --baseline.")
 ]
 Against = Annotated[
-    str | None, typer.Option(metavar="REV", help="Leave out the findings that this revision has too.")
+    str | None, typer.Option(metavar="REV", help="Hide the findings that git revision REV has too.")
 ]
 
 
 @app.command()
 def lint(
     repo: RepoPlace = ".",
-    errors_only: Annotated[bool, typer.Option("--errors-only", help="Leave out the warnings.")] = False,
+    errors_only: Annotated[bool, typer.Option("--errors-only", help="Hide the warnings.")] = False,
     instructions_only: InstructionsOnly = False,
     max_size: MaxSize = None,
     baseline: BaselinePath = None,
@@ -48,7 +46,7 @@ def lint(
     github: Github = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Find what is wrong in instructions and docs. Exits with status 1 if there is a finding."""
+    """Find mistakes in instruction files and docs. Exits with 1 if there is one."""
     _refuse_together({"--github": github, "--json": as_json})
     _refuse_together({"--write-baseline": write_baseline, "--baseline": baseline})
     _refuse_together({"--write-baseline": write_baseline, "--against": against})

@@ -1,11 +1,10 @@
 import gc
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from doclift.cli.app import new_app
-from doclift.cli.options import RepoPlace
+from doclift.cli.options import AnyFolder, Logs, RepoPlace
 from doclift.cli.output import JsonFlag, show, show_json
 from doclift.instructions.checkout import open_checkout
 from doclift.observe import Observation, ObserveOptions
@@ -20,19 +19,14 @@ app = new_app()
 @app.command()
 def observe(
     repo: RepoPlace = ".",
-    logs: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="PATH", help="Read only this log or folder. May be given several times."),
-    ] = None,
-    any_folder: Annotated[
-        bool, typer.Option("--any-folder", help="Also take conversations held outside the repository.")
-    ] = False,
+    logs: Logs = None,
+    any_folder: AnyFolder = False,
     days: Annotated[
-        int | None, typer.Option(min=1, max=100_000, metavar="N", help="Take only the last N days.")
+        int | None, typer.Option(min=1, max=100_000, metavar="N", help="Read only the last N days.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Count how often your agents followed each rule, from their own logs. No model is called."""
+    """Count how often your agents followed each rule, from their own logs."""
     checkout = open_checkout(repo)
     rules = load_rules(checkout.tree.root / DEFAULT_RULES)
     gc.freeze()  # or the collector would go through every module again and again

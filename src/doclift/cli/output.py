@@ -12,7 +12,7 @@ from rich.text import Text
 
 from doclift.report.safe_text import printable
 
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 FINDINGS = 1
 
 

@@ -32,18 +32,18 @@ def override(
     reason: Reason,
     name: Annotated[
         str | None,
-        typer.Argument(metavar="TRIAL|TASK", help="A trial's id or a part of it; a task to exclude."),
+        typer.Argument(metavar="TRIAL|TASK", help="A trial, or a task to leave out."),
     ] = None,
     outcome: Annotated[
-        Literal["pass", "fail"] | None, typer.Option(help="The trial's right outcome.")
+        Literal["pass", "fail"] | None, typer.Option(metavar="pass|fail", help="The trial's right result.")
     ] = None,
-    exclude: Annotated[bool, typer.Option("--exclude", help="Drop the trial or the task.")] = False,
+    exclude: Annotated[bool, typer.Option("--exclude", help="Leave out the trial or task.")] = False,
     blind: Annotated[
         bool, typer.Option("--blind", help="Go through the failures without seeing their arms.")
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Correct one outcome, or exclude a trial or a task. The raw result stays on the record."""
+    """Correct a trial's result, or leave it out. The first result stays on record."""
     if sum((outcome is not None, exclude, blind)) != 1 or blind == (name is not None):
         fix = "Give one of: TRIAL --outcome pass|fail, TRIAL --exclude, TASK --exclude, or --blind alone."
         raise InputError("it is not clear what to correct", fix)

@@ -12,7 +12,7 @@ app = new_app()
 def plan(
     path: ExperimentPath = DEFAULT_EXPERIMENT, holdout: Holdout = False, as_json: JsonFlag = False
 ) -> None:
-    """Show the trials, their likely cost, and the smallest lift that they can detect. It spends nothing."""
+    """Show the trials, their likely cost, and the smallest difference that they can find."""
     with prepare(load_experiment(path), tell) as prepared:
         planned, expected = foretell(prepared, holdout=holdout)
     if as_json:

@@ -4,12 +4,16 @@ import typer
 
 from doclift.cli.app import new_app
 from doclift.cli.cluster import Ray, executor
-from doclift.cli.options import DEFAULT_JOBS, ExperimentPath, Jobs, Out, RetryBlocked, Wait, Yes
-from doclift.cli.output import JsonFlag, tell
-from doclift.cli.spending import Terminal, conclude
-from doclift.runner.active_run import RunOptions
+from doclift.cli.options import (
+    ExperimentPath,
+    PaidOptions,
+    Pins,
+    RetryBlocked,
+    with_paid_options,
+)
+from doclift.cli.output import tell
+from doclift.cli.spending import carry_out, conclude
 from doclift.runner.prepared import prepare
-from doclift.runner.study import run_study
 from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
 from doclift.studies.prune.study import PruneStudy
 from doclift.studies.prune.survey import PruneOptions
@@ -18,29 +22,31 @@ app = new_app()
 
 
 @app.command()
+@with_paid_options
 def prune(
     file: Annotated[
         str, typer.Option(metavar="PATH", help="The instruction file, from the repository's root.")
     ],
     path: ExperimentPath = DEFAULT_EXPERIMENT,
     arm: Annotated[
-        str | None, typer.Option("--arm", metavar="ARM", help="By default the first that is not the control.")
+        str | None,
+        typer.Option(
+            "--arm", metavar="ARM", help="The arm with that file. Default: the first besides the control."
+        ),
     ] = None,
-    by: Annotated[Literal["rule", "section"], typer.Option(help="What gets a verdict.")] = "rule",
-    pin: Annotated[
-        list[str] | None, typer.Option(metavar="TEXT", help="Keep the rule that holds TEXT in every trial.")
-    ] = None,
-    out: Out = None,
-    jobs: Jobs = DEFAULT_JOBS,
-    yes: Yes = False,
+    by: Annotated[
+        Literal["rule", "section"],
+        typer.Option(metavar="rule|section", help="Test each rule, or each section."),
+    ] = "rule",
+    pin: Pins = None,
     retry_blocked: RetryBlocked = False,
-    wait: Wait = False,
     ray: Ray = None,
-    as_json: JsonFlag = False,
+    *,
+    paid: PaidOptions,
 ) -> None:
-    """Give a verdict for each rule of a file, and write a patch that removes the harmful ones."""
-    with prepare(load_experiment(path), tell, [out] if out else []) as prepared:
+    """Find the rules that help or harm. Write a patch that removes the harmful ones."""
+    with prepare(load_experiment(path), tell, paid.private) as prepared:
         study = PruneStudy(prepared, PruneOptions(file, arm, by, pin or ()), retry_blocked=retry_blocked)
         with executor(ray, prepared) as execute:
-            result = run_study(study, RunOptions(out, jobs, wait, execute), Terminal(yes))
-    conclude(result, as_json)
+            result = carry_out(study, paid, execute)
+    conclude(result, paid)

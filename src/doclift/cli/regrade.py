@@ -1,12 +1,9 @@
-from pathlib import Path
-from typing import Annotated
-
 import typer
 
 from doclift.authoring.validate import Validation
 from doclift.authoring.validate.report import validation_json, validation_text
 from doclift.cli.app import new_app
-from doclift.cli.options import DEFAULT_JOBS, Jobs, Reason, RunPath, Wait, Yes
+from doclift.cli.options import DEFAULT_JOBS, Jobs, OwnExperiment, Reason, RunPath, Wait, Yes
 from doclift.cli.output import FINDINGS, JsonFlag, out, show_json, tell
 from doclift.cli.results import print_corrected
 from doclift.cli.spending import confirm, correcting, exit_if_halted, exit_to_resume
@@ -28,15 +25,13 @@ app = new_app()
 def regrade(
     path: RunPath,
     reason: Reason,
-    experiment: Annotated[
-        Path | None, typer.Option(metavar="EXP", help="Has the repaired checks. By default the run's own.")
-    ] = None,
+    experiment: OwnExperiment = None,
     jobs: Jobs = DEFAULT_JOBS,
     yes: Yes = False,
     wait: Wait = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Validate today's checks, and grade every stored patch and answer with them. No agent runs."""
+    """Grade a run again, with today's checks. No task runs again."""
     with open_for_correction(path, reason) as run:
         if not (trials := trials_with_work(run)):
             raise InputError("has no work to grade", "Finish it with `doclift run`.", file=path)

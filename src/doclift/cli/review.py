@@ -8,16 +8,23 @@ from doclift.authoring.init.start import find_or_start
 from doclift.authoring.mine import mining
 from doclift.authoring.mine.report import mining_advice
 from doclift.cli.app import new_app
-from doclift.cli.options import DEFAULT_JOBS, Jobs, Out, Wait, Yes
-from doclift.cli.output import JsonFlag, tell
-from doclift.cli.spending import Terminal, exit_if_halted, print_result, require_a_way_to_ask
+from doclift.cli.options import (
+    AgentName,
+    AnyFolder,
+    Logs,
+    PaidOptions,
+    Pins,
+    with_paid_options,
+)
+from doclift.cli.output import tell
+from doclift.cli.results import check_targets
+from doclift.cli.spending import carry_out, exit_if_halted, print_result, require_a_way_to_ask
 from doclift.errors import InputError
 from doclift.instructions.checkout import open_checkout
 from doclift.observe import ObserveOptions
-from doclift.runner.active_run import RunOptions
 from doclift.runner.planning import check_price
 from doclift.runner.prepared import prepare
-from doclift.runner.study import StudyResult, run_study
+from doclift.runner.study import StudyResult
 from doclift.spec.load import DEFAULT_EXPERIMENT, LoadedExperiment, load_experiment
 from doclift.spec.proved import PROVED
 from doclift.spec.rules import DEFAULT_RULES, load_rules
@@ -34,64 +41,50 @@ app = new_app()
 
 
 @app.command()
+@with_paid_options
 def review(
     path: Annotated[
         Path | None,
-        typer.Argument(metavar="EXP", help="An experiment, or a repository. By default the one you are in."),
+        typer.Argument(metavar="EXP", help="An experiment or a repository. Default: this repository."),
     ] = None,
     budget: Annotated[
         float | None,
-        typer.Option(min=0, metavar="USD", help="The most to spend. By default the experiment's."),
+        typer.Option(min=0, metavar="USD", help="Spend at most this. Default: the experiment's budget."),
     ] = None,
     free: Annotated[
-        bool, typer.Option("--free", help="Use only lint, your logs and earlier reviews.")
+        bool, typer.Option("--free", help="Ask no model. Use lint, your logs and earlier reviews.")
     ] = False,
-    lean: Annotated[
-        bool, typer.Option("--lean", help="Also cut what rules.toml calls fact or filler.")
-    ] = False,
-    apply: Annotated[bool, typer.Option("--apply", help="Write the patch into your files.")] = False,
-    pin: Annotated[
-        list[str] | None, typer.Option(metavar="TEXT", help="Keep the rule that holds this. May be repeated.")
-    ] = None,
-    logs: Annotated[
-        list[Path] | None, typer.Option(metavar="PATH", help="Read only this log or folder. May be repeated.")
-    ] = None,
-    any_folder: Annotated[
-        bool, typer.Option("--any-folder", help="Also take conversations held outside the repository.")
-    ] = False,
-    agent: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Who writes checks and wordings. By default the first agent."),
-    ] = None,
-    out: Out = None,
-    jobs: Jobs = DEFAULT_JOBS,
-    yes: Yes = False,
-    wait: Wait = False,
-    as_json: JsonFlag = False,
+    lean: Annotated[bool, typer.Option("--lean", help="Also cut text that a model judged needless.")] = False,
+    apply: Annotated[bool, typer.Option("--apply", help="Make the edits in your files.")] = False,
+    pin: Pins = None,
+    logs: Logs = None,
+    any_folder: AnyFolder = False,
+    agent: AgentName = None,
+    *,
+    paid: PaidOptions,
 ) -> None:
-    """Say what to do with each rule of the instruction files, and why, and write the edits as a patch."""
+    """Say which rules to keep, cut or rewrite, and why. Write the edits as a patch."""
     if budget is not None and not math.isfinite(budget):
         raise InputError("is no amount", "Give a number of dollars, such as 50.", key="--budget")
     options = ReviewOptions(free=free, lean=lean, pin="\n".join(sorted(pin or ())))
     logs_options = ObserveOptions(logs or (), any_folder)
     file = _experiment_file(path)
+    check_targets(file, paid.markdown)
     experiment = load_experiment(file, need_tasks=False) if file.exists() else None
     survey = _survey(file, experiment, pin or [], logs_options)
     if free:
-        run = review_for_free(survey, file, experiment.spec if experiment else None, options, out)
+        run = review_for_free(survey, file, experiment.spec if experiment else None, options, paid.out)
         result = StudyResult(run, read_report(run), None)
     else:
         if experiment is None:
             file = find_or_start(str(survey.checkout.tree.root), tell)
             experiment = load_experiment(file, need_tasks=False)
             survey = _survey(file, experiment, pin or [], logs_options)
-        if not experiment.tasks and _has_no_history(experiment, survey, out):
-            require_a_way_to_ask(yes)
-            experiment = _with_mined_tasks(experiment, budget, jobs)
-        result = _with_trials(
-            for_review(experiment, budget), survey, options, agent, RunOptions(out, jobs, wait), yes
-        )
-    print_result(result, as_json)
+        if not experiment.tasks and _has_no_history(experiment, survey, paid.out):
+            require_a_way_to_ask(paid.yes)
+            experiment = _with_mined_tasks(experiment, budget, paid.jobs)
+        result = _with_trials(for_review(experiment, budget), survey, options, agent, paid)
+    print_result(result, paid.as_json, paid.markdown)
     exit_if_halted(result.halt)
     if apply:
         root = survey.checkout.tree.root
@@ -149,9 +142,8 @@ def _with_trials(
     survey: Survey,
     options: ReviewOptions,
     agent: str | None,
-    running: RunOptions,
-    yes: bool,
+    paid: PaidOptions,
 ) -> StudyResult[ReviewReport]:
-    with prepare(experiment, tell, [running.out] if running.out else []) as prepared:
+    with prepare(experiment, tell, paid.private) as prepared:
         study = ReviewStudy(prepared, survey, options, agent or next(iter(experiment.spec.agents)))
-        return run_study(study, running, Terminal(yes))
+        return carry_out(study, paid)

@@ -4,8 +4,14 @@ from typing import Annotated
 import typer
 
 from doclift.cli.app import new_app
-from doclift.cli.options import DEFAULT_JOBS, AgentName, Jobs, Out, RepoPlace, Wait, Yes
-from doclift.cli.output import JsonFlag, show_all, show_json, tell
+from doclift.cli.options import (
+    AgentName,
+    OwnExperiment,
+    PaidOptions,
+    RepoPlace,
+    with_paid_options,
+)
+from doclift.cli.output import show_all, show_json, tell
 from doclift.errors import InputError
 from doclift.instructions.catalog import catalog
 from doclift.instructions.checkout import open_checkout
@@ -18,42 +24,37 @@ app = new_app()
 
 
 @app.command()
+@with_paid_options
 def rules(
     repo: RepoPlace = ".",
     write: Annotated[
-        bool, typer.Option("--write", help="Pay a model to write a check and probes for each rule.")
+        bool, typer.Option("--write", help="Pay a model to write a check for each rule.")
     ] = False,
-    experiment: Annotated[
-        Path | None,
-        typer.Option(metavar="EXP", help="The experiment that rules.toml lies beside. By default REPO's."),
-    ] = None,
+    experiment: OwnExperiment = None,
     agent: AgentName = None,
-    out: Out = None,
-    jobs: Jobs = DEFAULT_JOBS,
-    yes: Yes = False,
-    wait: Wait = False,
-    as_json: JsonFlag = False,
+    *,
+    paid: PaidOptions,
 ) -> None:
-    """List the rules of all instruction files. It calls no model, except with --write."""
+    """List the rules of all instruction files. Only --write costs money."""
     if not write:
-        if agent or out or wait:
+        if agent or paid.out or paid.wait:
             raise InputError("--agent, --out and --wait are for writing checks", "Add --write.")
-        _list(repo, experiment, as_json)
+        if paid.markdown:
+            raise InputError("--markdown is for the report on written checks", "Add --write.")
+        _list(repo, experiment, paid.as_json)
         return
     # Imported here, so that the free list starts quickly.
     from doclift.authoring.init.start import find_or_start
-    from doclift.cli.spending import Terminal, conclude
-    from doclift.runner.active_run import RunOptions
+    from doclift.cli.spending import carry_out, conclude
     from doclift.runner.prepared import prepare
-    from doclift.runner.study import run_study
     from doclift.spec.load import load_experiment
     from doclift.studies.rules.study import RulesStudy
 
     loaded = load_experiment(experiment or find_or_start(repo, tell), need_tasks=False)
-    with prepare(loaded, tell, [out] if out else []) as prepared:
+    with prepare(loaded, tell, paid.private) as prepared:
         study = RulesStudy(prepared, loaded.own_repo(), agent or next(iter(loaded.spec.agents)))
-        result = run_study(study, RunOptions(out, jobs, wait), Terminal(yes))
-    conclude(result, as_json)
+        result = carry_out(study, paid)
+    conclude(result, paid)
 
 
 def _list(repo: str, experiment: Path | None, as_json: bool) -> None:

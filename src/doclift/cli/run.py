@@ -1,4 +1,5 @@
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -7,18 +8,23 @@ import typer
 from doclift.cli.app import new_app
 from doclift.cli.cluster import Ray, executor
 from doclift.cli.gate import FailOn, Junit, conditions_of, exit_unless_passed
-from doclift.cli.options import DEFAULT_JOBS, ExperimentPath, Holdout, Jobs, Out, RetryBlocked, Wait, Yes
-from doclift.cli.output import JsonFlag, tell
+from doclift.cli.options import (
+    ExperimentPath,
+    Holdout,
+    PaidOptions,
+    RetryBlocked,
+    run_by_name,
+    with_paid_options,
+)
+from doclift.cli.output import tell
 from doclift.cli.results import check_targets, write_target
-from doclift.cli.spending import Terminal, exit_if_blocked, exit_if_halted, print_result
+from doclift.cli.spending import carry_out, exit_if_blocked, exit_if_halted, print_result
 from doclift.errors import InputError
 from doclift.records.run import Run
 from doclift.report.numbers import dollars
-from doclift.runner.active_run import RunOptions
 from doclift.runner.forecast import forecast
 from doclift.runner.planning import plan_comparison
 from doclift.runner.prepared import prepare
-from doclift.runner.study import run_study
 from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
 from doclift.studies.compare.study import CompareStudy
 from doclift.wording import count
@@ -27,49 +33,45 @@ app = new_app()
 
 
 @app.command()
+@with_paid_options
 def run(
     path: ExperimentPath = DEFAULT_EXPERIMENT,
-    out: Out = None,
-    jobs: Jobs = DEFAULT_JOBS,
-    yes: Yes = False,
     holdout: Holdout = False,
-    pilot: Annotated[
-        bool, typer.Option("--pilot", help="Run only the first few blocks, to learn the cost.")
-    ] = False,
+    pilot: Annotated[bool, typer.Option("--pilot", help="Run only a few trials, to learn the cost.")] = False,
     extend: Annotated[
-        Path | None, typer.Option(metavar="RUN", help="Add the new tasks, arms or repeats to this run.")
+        Path | None,
+        typer.Option(metavar="RUN", help="Add new tasks, arms or repeats to this run.", callback=run_by_name),
     ] = None,
     retry_blocked: RetryBlocked = False,
-    wait: Wait = False,
     ray: Ray = None,
     against: Annotated[
         str | None,
-        typer.Option(metavar="REV", help="Compare the work tree's instructions with those at REV."),
+        typer.Option(metavar="REV", help="Compare your instructions with those at git revision REV."),
     ] = None,
     config_from: Annotated[
         str | None,
-        typer.Option(metavar="REV", help="Take all but instructions and docs from REV: for pull requests."),
+        typer.Option(metavar="REV", help="For pull requests: take the experiment and its tasks from REV."),
     ] = None,
     fail_on: FailOn = None,
     junit: Junit = None,
-    as_json: JsonFlag = False,
+    *,
+    paid: PaidOptions,
 ) -> None:
-    """Run an experiment, or resume it, and give the verdict."""
-    if extend and out:
+    """Run or resume an experiment, and say whether the instructions help."""
+    if extend and paid.out:
         raise InputError("--extend names the run folder already", "Leave out --out.")
-    check_targets(path, junit)
+    check_targets(path, junit, paid.markdown)
     conditions = conditions_of(fail_on, junit)
-    folder = extend or out
-    private = [folder] if folder else []
+    into = replace(paid, out=extend or paid.out)
     with ExitStack() as stack:
         if against is None and config_from is None:
-            prepared = stack.enter_context(prepare(load_experiment(path), tell, private))
+            prepared = stack.enter_context(prepare(load_experiment(path), tell, into.private))
             pending = plan_comparison(prepared, holdout=holdout)
         else:
             from doclift.cli.change import open_change
 
-            change = stack.enter_context(open_change(path, against, config_from, folder, junit, as_json))
-            prepared = stack.enter_context(prepare(change.experiment, tell, [*change.private, *private]))
+            change = stack.enter_context(open_change(path, against, config_from, junit, into))
+            prepared = stack.enter_context(prepare(change.experiment, tell, [*change.private, *into.private]))
             pending = change.amend(plan_comparison(prepared, holdout=holdout))
         study = CompareStudy(
             prepared,
@@ -78,11 +80,11 @@ def run(
             pilot=pilot,
             retry_blocked=retry_blocked,
             conditions=conditions,
-            out=out,
+            out=paid.out,
         )
         execute = stack.enter_context(executor(ray, prepared))
-        result = run_study(study, RunOptions(folder, jobs, wait, execute), Terminal(yes))
-    print_result(result, as_json)
+        result = carry_out(study, into, execute)
+    print_result(result, paid.as_json, paid.markdown)
     write_target(junit, result.report.junit)
     exit_if_halted(result.halt)
     if pilot:

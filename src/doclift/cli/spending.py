@@ -5,39 +5,35 @@ import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NoReturn
 
 import typer
 from rich.console import RenderableType
-from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
-from rich.progress import Progress as Bar
 
 from doclift.cli.app import INCOMPLETE, INTERRUPTED
+from doclift.cli.options import PaidOptions
 from doclift.cli.output import err, show_all, tell
-from doclift.cli.results import print_report, tell_page
+from doclift.cli.progress import ProgressDisplay
+from doclift.cli.results import check_targets, print_report, tell_page, write_target
 from doclift.errors import InputError
 from doclift.records.halt import Halt
 from doclift.records.run import Run
 from doclift.report.base import WILL_RESUME, StudyReport
-from doclift.report.numbers import dollars
 from doclift.runner.active_run import ActiveRun, RunOptions
 from doclift.runner.pool import Progress
 from doclift.runner.prepared import PreparedExperiment
 from doclift.runner.stops import StopRules
-from doclift.runner.study import Observer, StudyResult
+from doclift.runner.study import AnyReport, Observer, Study, StudyResult, run_study
+from doclift.runner.trials import Executor
 
 
 class Terminal(Observer):
-    """Asks before money is spent, shows a bar and a line for each event, and lets signals stop the work."""
+    """Asks before money is spent, shows progress, and lets signals stop the work."""
 
     def __init__(self, yes: bool) -> None:
         self._yes = yes
-        self._noun = ""
-        columns = (BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"), TimeElapsedColumn())
-        self._bar = Bar(
-            *columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False
-        )
-        self._task = self._bar.add_task("", total=None, start=False)
+        self._display = ProgressDisplay(err)
 
     def show(self, words: Iterable[RenderableType]) -> None:
         show_all(words, err)
@@ -46,18 +42,20 @@ class Terminal(Observer):
         confirm(self._yes)
 
     def progress(self, progress: Progress) -> None:
-        spent = "" if progress.spent_usd is None else f", {dollars(progress.spent_usd)} spent"
-        description = f"{self._noun}, {progress.running} running{spent}"
-        self._bar.update(self._task, completed=progress.done, total=progress.total, description=description)
-        if progress.event:
-            tell(f"[{progress.done}/{progress.total or '?'}{spent}] {progress.event}")
+        self._display.update(progress)
 
     @contextmanager
     def watching(self, rules: StopRules, noun: str) -> Iterator[None]:
-        self._noun = noun
-        self._bar.start_task(self._task)
-        with self._bar, _stopped_by_signals(rules):
+        with self._display.showing(noun), _stopped_by_signals(rules):
             yield
+
+
+def carry_out(
+    study: Study[AnyReport], paid: PaidOptions, execute: Executor | None = None
+) -> StudyResult[AnyReport]:
+    """Run a study as its command's options say."""
+    check_targets(study.prepared.experiment.path, paid.markdown)
+    return run_study(study, RunOptions(paid.out, paid.jobs, paid.wait, execute), Terminal(paid.yes))
 
 
 def require_a_way_to_ask(yes: bool, deed: str = "spend money") -> None:
@@ -117,15 +115,16 @@ def _tell_keyboard_user() -> bool:
     return False
 
 
-def print_result(result: StudyResult[StudyReport], as_json: bool) -> None:
+def print_result(result: StudyResult[StudyReport], as_json: bool, markdown: Path | None = None) -> None:
     tell("")
     print_report(result.report, as_json)
     tell_page(result.run)
+    write_target(markdown, result.report.markdown)
 
 
-def conclude(result: StudyResult[StudyReport], as_json: bool) -> None:
+def conclude(result: StudyResult[StudyReport], paid: PaidOptions) -> None:
     """Print a study's report, and exit unless the run is complete."""
-    print_result(result, as_json)
+    print_result(result, paid.as_json, paid.markdown)
     exit_if_halted(result.halt)
     exit_if_blocked(result.report)
 

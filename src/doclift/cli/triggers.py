@@ -4,13 +4,17 @@ from typing import Annotated
 import typer
 
 from doclift.cli.app import INCOMPLETE, new_app
-from doclift.cli.options import DEFAULT_JOBS, ExperimentPath, Jobs, Out, RetryBlocked, Wait, Yes
-from doclift.cli.output import FINDINGS, JsonFlag, tell
-from doclift.cli.spending import Terminal, conclude
+from doclift.cli.options import (
+    AgentName,
+    ExperimentPath,
+    PaidOptions,
+    RetryBlocked,
+    with_paid_options,
+)
+from doclift.cli.output import FINDINGS, tell
+from doclift.cli.spending import carry_out, conclude
 from doclift.errors import InputError
-from doclift.runner.active_run import RunOptions
 from doclift.runner.prepared import prepare
-from doclift.runner.study import run_study
 from doclift.spec.load import DEFAULT_EXPERIMENT, load_experiment
 from doclift.spec.triggers import TRIGGERS_FILE
 from doclift.studies.triggers.conditions import parse_trigger_conditions
@@ -23,61 +27,47 @@ app = new_app()
 
 
 @app.command()
+@with_paid_options
 def triggers(
     path: ExperimentPath = DEFAULT_EXPERIMENT,
-    skill: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Test only this skill. May be repeated.")
-    ] = None,
+    skill: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Test only this skill.")] = None,
     cases: Annotated[
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="The requests: skill-creator's JSON for one skill, or a file like triggers.toml. "
-            "By default that file, in which a model drafts what is missing.",
+            help="The test requests, as JSON or TOML. Default: triggers.toml, which a model fills.",
         ),
     ] = None,
     draft_only: Annotated[
-        bool, typer.Option("--draft-only", help="Stop once the requests are drafted, to read them first.")
+        bool, typer.Option("--draft-only", help="Only write the test requests, for you to read.")
     ] = False,
     rewrite: Annotated[
-        bool, typer.Option("--rewrite", help="Search for better descriptions, and patch in confirmed ones.")
+        bool, typer.Option("--rewrite", help="Also test new descriptions, and write a patch.")
     ] = False,
     steps: Annotated[
         int | None,
-        typer.Option(
-            min=1, metavar="N", help=f"Model requests after which a trial ends. By default {STEPS}."
-        ),
+        typer.Option(min=1, metavar="N", help=f"End a trial after N model calls. Default: {STEPS}"),
     ] = None,
-    agent: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help="The agent or judge that drafts and proposes. By default the first."
-        ),
-    ] = None,
+    agent: AgentName = None,
     fail_on: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="CONDITION", help="Exit with status 1 on missed:0.2 or misused:0.1. May be repeated."
-        ),
+        typer.Option(metavar="CONDITION", help="Exit with 1 on missed:0.2 or misused:0.1."),
     ] = None,
-    out: Out = None,
-    jobs: Jobs = DEFAULT_JOBS,
-    yes: Yes = False,
     retry_blocked: RetryBlocked = False,
-    wait: Wait = False,
-    as_json: JsonFlag = False,
+    *,
+    paid: PaidOptions,
 ) -> None:
-    """Test whether each skill is used when it should be, and only then. Exits with 1 if none is listed."""
+    """Test whether each skill is used at the right time. Exits with 1 if agents see no skill."""
     conditions = parse_trigger_conditions(fail_on or [])
     if draft_only and (cases or rewrite or conditions):
         raise InputError("--draft-only runs no trial", "Leave out --cases, --rewrite and --fail-on.")
     options = TriggerOptions(skill or (), cases, steps, agent, rewrite, draft_only, retry_blocked)
-    private = [place for place in (out, cases) if place]
+    private = [place for place in (paid.out, cases) if place]
     experiment = load_experiment(path, need_tasks=False)
     with prepare(experiment, tell, [*private, experiment.path.with_name(TRIGGERS_FILE)]) as prepared:
-        study = TriggerStudy(prepared, options, out, conditions)
-        result = run_study(study, RunOptions(out, jobs, wait), Terminal(yes))
-    conclude(result, as_json)
+        study = TriggerStudy(prepared, options, paid.out, conditions)
+        result = carry_out(study, paid)
+    conclude(result, paid)
     findings = result.report.findings
     _exit_unless_passed(findings)
     if not findings.measurement.survey.usable:

@@ -11,6 +11,7 @@ from doclift.records.endings import NextAction
 from doclift.records.history import History
 from doclift.records.plan import EarlyStop, PlannedTrial
 from doclift.records.run import Run
+from doclift.records.run_folders import shortest_name
 from doclift.records.usage import Usage
 
 Outcome = Literal["pass", "fail", "blocked", "pending", "unneeded", "excluded"]
@@ -75,7 +76,7 @@ def find_result(run: Run, wanted: str) -> Result:
     results = {result.trial.id: result for result in read_results(run, live=run.is_active())}
     matches = [wanted] if wanted in results else [id for id in results if wanted in id]
     if len(matches) > 1:
-        fix = f"Name one, such as {', '.join(sorted(matches)[:4])}."
+        fix = f"Name one, such as {min(matches)}. `doclift show {shortest_name(run.path)}` lists them all."
         raise InputError(f'{len(matches)} trials match "{wanted}"', fix, file=run.path)
     if not matches:
         raise InputError(f'has no trial "{wanted}"', suggest(wanted, results), file=run.path)

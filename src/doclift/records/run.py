@@ -23,7 +23,7 @@ class Run:
     def __init__(self, path: Path) -> None:
         self.path = path
         if not (path / "plan.json").is_file():
-            fix = "Name a folder that `doclift run` made; by default they are in .doclift/runs."
+            fix = "Give a run's name or folder. `doclift runs` lists them."
             raise InputError("is not a run folder: it has no plan.json", fix, file=path)
 
     @classmethod

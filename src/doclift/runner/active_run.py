@@ -13,6 +13,7 @@ from doclift.records.run import Run
 from doclift.runner.ask import Asker
 from doclift.runner.budget import Budget
 from doclift.runner.engine import Engine, Scheduler
+from doclift.runner.pace import TotalKind
 from doclift.runner.pool import JobPool, Progress
 from doclift.runner.prepared import PreparedExperiment
 from doclift.runner.stops import Stopped, StopRules
@@ -110,6 +111,8 @@ class ActiveRun:
 
 class _ItemQueue(Generic[AnyItem, ItemResult]):
     """A `JobQueue` with one job for each item."""
+
+    total_kind: TotalKind = "exact"
 
     def __init__(
         self,

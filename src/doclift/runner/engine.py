@@ -12,6 +12,7 @@ from doclift.records.history import History
 from doclift.records.plan import PlannedTrial
 from doclift.records.transcript import PASSING_FAULTS
 from doclift.runner.budget import Budget
+from doclift.runner.pace import TotalKind
 from doclift.runner.stops import StopRules
 from doclift.spec.experiment import ExperimentSpec
 
@@ -102,6 +103,12 @@ class Engine:
     @property
     def total(self) -> int | None:
         return self._scheduler.total
+
+    @property
+    def total_kind(self) -> TotalKind:
+        if self._scheduler.acts_on_results:
+            return "guess"
+        return "limit" if self._spec.stop_early else "exact"
 
     def next_job(self, is_idle: bool) -> Callable[[], TrialState] | None:
         if self._budget.is_overdrawn:

@@ -13,6 +13,15 @@ SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
 def doclift(*args, status=0):
     """Run `python -m doclift`, require its exit status, and return its standard output."""
+    return _outputs(args, status)[0]
+
+
+def doclift_says(*args, status=0):
+    """The same, but return its standard error."""
+    return _outputs(args, status)[1]
+
+
+def _outputs(args, status):
     out = io.StringIO()
     err = io.StringIO()
     ended = 0
@@ -27,7 +36,7 @@ def doclift(*args, status=0):
         except SystemExit as exit:
             ended = exit.code or 0
     assert ended == status, f"{args} ended with status {ended}\n{out.getvalue()[-2000:]}\n{err.getvalue()}"
-    return out.getvalue()
+    return out.getvalue(), err.getvalue()
 
 
 def doclift_json(*args, status=0):
