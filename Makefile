@@ -4,13 +4,15 @@ BIN := .venv/bin
 SEALED := scripts/sealed
 MODELS := HF_HOME=$(CURDIR)/.tools/models
 PYTHON ?= python3
+# A folder for `make demo`, in place of the usual one.
+DEMO ?=
 
 .PHONY: test test-all check generate tools demo constraints
 
 test: check tools
 	$(SEALED) pytest -q -n 2 --dist worksteal -m "not long"
 
-test-all: check tools .tools/llama/installed
+test-all: check tools .venv/demo .tools/llama/installed .tools/manual/installed
 	$(SEALED) pytest -q -n 2 --dist worksteal
 
 check: .venv/dev
@@ -32,7 +34,7 @@ tools: .venv/dev .tools/agents/installed .tools/harbor/installed .tools/litellm/
 demo: .venv/demo
 	@command -v bwrap >/dev/null || scripts/prepare-machine bubblewrap
 	$(MODELS) $(BIN)/doclift demo --download-only --yes
-	$(SEALED) doclift demo --review --yes
+	$(SEALED) doclift demo --review --yes $(DEMO)
 
 constraints: $(UV)
 	$(UV) pip compile -q pyproject.toml --all-extras --group dev --universal --no-annotate --no-header -o constraints.txt
@@ -70,4 +72,8 @@ $(BIN)/python: | $(UV)
 
 .tools/llama/installed: scripts/install-llama | .venv/dev
 	scripts/install-llama
+	touch $@
+
+.tools/manual/installed: pyproject.toml constraints.txt scripts/install-manual | $(UV)
+	scripts/install-manual
 	touch $@

@@ -1,4 +1,4 @@
-"""Telling another model from another name for the same one (docs/prices.md).
+"""Telling another model from another name for the same one (docs/costs.md).
 
 Hosts and proxies spell a name in many ways, so two names are one model unless something that they
 say conflicts: the family, the version, the tier or the size. The price list plays no part, as the

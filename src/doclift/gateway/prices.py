@@ -1,4 +1,4 @@
-"""From tokens to dollars (docs/prices.md)."""
+"""From tokens to dollars (docs/costs.md)."""
 
 from dataclasses import dataclass, replace
 from functools import cache

@@ -1,4 +1,4 @@
-"""A comparison as a scorecard, from which `report` gives the same verdict (docs/scorecards.md)."""
+"""A comparison as a scorecard, from which `report` gives the same verdict (docs/other-tools.md)."""
 
 from operator import itemgetter
 

@@ -1,4 +1,4 @@
-"""Tasks and transcripts in the formats of other tools (docs/export.md)."""
+"""Tasks and transcripts in the formats of other tools (docs/other-tools.md)."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
