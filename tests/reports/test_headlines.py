@@ -100,11 +100,11 @@ def test_a_suspect_is_called_one_with_its_price():
         ),
         (
             [(1, 0.2)] * 5,
-            r"^AGENTS.md helps: the agent passed 25 of 25 trials with it, and 5 of 25 without\. The agent cost",
+            r"^AGENTS.md helps: the agent passed 25 of 25 trials with it, and 5 of 25 without\. The agent",
         ),
         (
             [(0.4, 0.6)] * 5,
-            r"50% less\. The pass rate may be anywhere from \d+ percentage points lower to \d+ higher",
+            r"cost 50% less\. The pass rate may be anywhere from \d+ percentage points lower to \d+ higher",
         ),
         ([(0, 0)] * 20, r"cost 50% less, but never passed under either condition\.$"),
     ],

@@ -58,7 +58,7 @@ def test_it_counts_uses_and_says_which_skill_took_a_request(tmp_path):
 
     run = Path(report["run"])
     printed = doclift("report", run).stdout
-    assert "small used deploy in 4 of 8 trials where it should, and in 2 of 4 trials where" in printed
+    assert "small used the skill deploy in 4 of 8 trials where it should, and in 2 of 4 trials" in printed
     assert "4 of 8 (7% to 93%)" in printed
     assert "missed in 2 of 2; used notes" in (run / "report.html").read_text()
     assert (

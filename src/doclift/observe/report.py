@@ -74,7 +74,9 @@ def _summary(found: Observation) -> Summary:
     if not found.rules:
         advice = "`doclift rules --write` writes the checks. Then run this command again."
     elif broken:
-        advice = f"Read below how {some([rule.name for rule in broken], 3)} went wrong. {advice}"
+        advice = (
+            f"Read below how these rules were broken: {some([rule.name for rule in broken], 3)}. {advice}"
+        )
     return Summary("What do the agents' logs show?", tested, _finding(found, broken), _ONLY_LOGS, advice)
 
 
@@ -87,9 +89,7 @@ def _finding(found: Observation, broken: list[ObservedRule]) -> str:
     if broken:
         counts = broken[0].counts
         conversations = count(counts.arose, "conversation")
-        said += (
-            f" Most often: {broken[0].name}, in {counts.broken:,} of the {conversations} in which it arose."
-        )
+        said += f" Broken most often: {broken[0].name}, in {counts.broken:,} of the {conversations} in which it arose."
     return said
 
 

@@ -62,8 +62,7 @@ def _for_each(analysis: Analysis, say: Callable[[ArmComparison, Analysis], str])
     for comparison in analysis.comparisons:
         text = say(comparison, analysis)
         if text and len(analysis.comparisons) > 1:
-            agent = f" with {comparison.agent}" if analysis.has_several_agents else ""
-            text = f'For "{comparison.arm}"{agent}: {text}'
+            text = f"{words.for_which(comparison, analysis)}: {text}"
         if text:
             said.append(text)
     return said
@@ -97,7 +96,9 @@ def _title(analysis: Analysis) -> str:
 def _tested(analysis: Analysis) -> str:
     design = analysis.design
     agents = list(dict.fromkeys(arm.agent for arm in analysis.arms))
-    who = f"The {'agents' if len(agents) > 1 else 'agent'} ({some(agents)})" if agents else "The agent"
+    who = "The agents" if len(agents) > 1 else "The agent"
+    if agents and agents != ["the agent"]:  # as a scorecard calls one without a name
+        who += f" ({some(agents)})"
     tasks = count(len({result.trial.task for result in analysis.results}), "task")
     arms = [_arm_words(arm, analysis) for arm in design.arms if arm != design.control]
     if len(arms) > _ARMS_DESCRIBED:

@@ -41,23 +41,31 @@ def ruling_words(ruling: Ruling) -> str:
         )
     allowed = f"a drop of {condition.limit * 100:.3g} is allowed"
     if ruling.value >= 0:
-        return f"the pass rate is not even 1 percentage point lower, and {allowed}"
+        return "the pass rate is not lower"
     return f"the pass rate may be up to {-ruling.value * 100:.3g} percentage points lower, and {allowed}"
 
 
 def gate_table(rulings: Sequence[Ruling]) -> Table:
+    """A row for each ruling. The agent and the arm are named only where they differ from row to row."""
+    has_several = len({(ruling.comparison.agent, ruling.comparison.arm) for ruling in rulings}) > 1
     rows = []
     for ruling in rulings:
-        comparison = ruling.comparison
-        rows.append(
-            [comparison.agent, comparison.arm, str(ruling.condition), ruling.status, ruling_words(ruling)]
-        )
-    return Table("Gate", ["agent", "condition", "fail on", "result", "why"], rows)
+        names = [ruling.comparison.agent, ruling.comparison.arm] if has_several else ["", ""]
+        rows.append([*names, str(ruling.condition), ruling.status, ruling_words(ruling)])
+    return Table("Gate", ["agent", "condition", "fail on", "result", "why"], rows).without_empty_columns()
 
 
 def gate_json(rulings: Sequence[Ruling]) -> list[dict[str, Any]]:
-    keys = ("agent", "arm", "condition", "status", "why")
-    return [dict(zip(keys, row, strict=True)) for row in gate_table(rulings).rows]
+    return [
+        {
+            "agent": ruling.comparison.agent,
+            "arm": ruling.comparison.arm,
+            "condition": str(ruling.condition),
+            "status": ruling.status,
+            "why": ruling_words(ruling),
+        }
+        for ruling in rulings
+    ]
 
 
 def junit_report(analysis: Analysis, rulings: Sequence[Ruling]) -> str:

@@ -39,7 +39,12 @@ class OutlineReport(ABC):
 
 
 def apply_words(patch: Path) -> str:
-    return f"To apply it, from the repository's root: git apply {shlex.quote(str(patch.absolute()))}"
+    """How to apply a patch. The command has its own line, and the short path where that works."""
+    path = patch.absolute()
+    here = Path.cwd()
+    if path.is_relative_to(here) and (here / ".git").exists():
+        path = path.relative_to(here)
+    return f"To apply it, from the repository's root:\n  git apply {shlex.quote(str(path))}"
 
 
 def details_text(details: Outline) -> Iterator[RenderableType]:

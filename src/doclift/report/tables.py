@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from doclift.analysis.design import Analysis
 from doclift.report import words
-from doclift.report.headline import points_range
+from doclift.report.headline import WHOLE_RANGE, points_range
 from doclift.report.hooks import hook_names
 from doclift.report.judges import judge_tables
 from doclift.report.measures import (
@@ -77,7 +77,7 @@ def by_tag(analysis: Analysis) -> Table:
         for tag, lift in comparison.by_tag.items():
             interval = lift.interval or lift.bounds
             is_on_all = all(tag in analysis.design.tags.get(pair.task, ()) for pair in comparison.tasks)
-            if interval and not is_on_all:
+            if interval and interval != WHOLE_RANGE and not is_on_all:
                 rows.append([name, tag, points_range(interval)])
     return Table("Groups of tasks, by tag (only a hint)", ["condition", "tag", "the pass rate may be"], rows)
 
@@ -125,6 +125,8 @@ def ratios(analysis: Analysis) -> Table:
     """The planned measure, and the others in which the arms differ notably."""
     rows = []
     for comparison in without_empty_ratios(analysis).comparisons:
+        if comparison.pending_pairs:
+            continue
         name = _name(analysis, comparison.agent, comparison.arm)
         for measure, ratio in comparison.ratios.items():
             if ratio is None or (ratio.secondary and abs(ratio.value - 1) < NOTABLE):

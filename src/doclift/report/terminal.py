@@ -14,6 +14,7 @@ from doclift.report.summary import Summary
 from doclift.report.table import Table
 
 _LONGEST_WORD = 12  # longer ones are paths and names, which may be folded
+_PROSE_COLUMN = 22
 _GAP = 3
 
 
@@ -39,15 +40,21 @@ def draw(table: Table) -> RenderableType:
 
 @dataclass(frozen=True)
 class _Fitted:
-    """A grid, or a list of rows where the terminal is so narrow that a grid would break figures in two."""
+    """A grid, or a list of rows where the terminal is so narrow that a grid would be hard to read."""
 
     table: Table
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        if _least_width(self.table) <= options.max_width:
+        if _least_width(self.table) <= options.max_width and not _is_cramped(self.table, options.max_width):
             yield _grid(self.table)
         else:
             yield from _listed(self.table)
+
+
+def _is_cramped(table: Table, width: int) -> bool:
+    """Whether a grid would squeeze whole sentences into a column of a few words."""
+    has_sentences = any(len(cell) > width for row in table.rows for cell in row)
+    return has_sentences and width < _PROSE_COLUMN * len(table.header)
 
 
 def _least_width(table: Table) -> int:

@@ -55,7 +55,7 @@ def _closing(analysis: Analysis) -> Iterator[str]:
     for comparison in analysis.comparisons:
         name = ""
         if len(analysis.comparisons) > 1:
-            name = f'For "{comparison.arm}" with {comparison.agent}: '
+            name = f"{words.for_which(comparison, analysis)}: "
         for remark in words.remarks(comparison, analysis):
             yield name + remark
     yield f"{words.accounting(analysis)} {words.spend_words(analysis)}"

@@ -46,6 +46,13 @@ def task_words(pair: TaskPair) -> str:
     return ", ".join([found, *notes.values()])
 
 
+def for_which(comparison: ArmComparison, analysis: Analysis) -> str:
+    """The words that tell one comparison from the others."""
+    if not analysis.has_several_agents:
+        return f'For "{comparison.arm}"'
+    return f'For {comparison.agent} under "{comparison.arm}"'
+
+
 def headline(comparison: ArmComparison, analysis: Analysis) -> str:
     """What a person should know first, in a sentence or two."""
     return str(compose_headline(comparison, analysis))

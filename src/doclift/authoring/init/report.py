@@ -88,10 +88,11 @@ def start_text(start: InitResult, written: list[str], kept: list[str]) -> str:
     path = os.path.relpath(start.folder / EXPERIMENT)
     named = "" if path == str(DEFAULT_EXPERIMENT) else f" {shlex.quote(path)}"
     tools = "; ".join(f"{s.language.capitalize()} with {s.installer} and {s.runner}" for s in start.stacks)
+    first, *others = (f'"{arm}"' for arm in start.brief.arms)
     found = [
         f"Agent   {start.agent} ({start.model})",
         f"Tests   {tools or 'none found'}",
-        f"Compare {', '.join(start.brief.arms[1:])} against {start.brief.arms[0]} (the experiment's arms)",
+        f"Compare {', '.join(others)} against {first} (these conditions are called arms)",
         f"Wrote   {', '.join(written)} in {os.path.relpath(start.folder)}",
     ]
     if kept:

@@ -56,7 +56,7 @@ def logged(seen: ObservedRule | None) -> str:
 
 def price(trials: int, each_usd: float | None) -> str:
     words = count(trials, "trial")
-    if each_usd is None:
+    if not each_usd:
         return f"about {words}"
     return f"about {words} ({dollars(round(trials * each_usd, 4))})"
 

@@ -9,6 +9,8 @@ from doclift.studies.review.result import PATCH_NAME
 from doclift.studies.review.words import Review
 from doclift.wording import count, some
 
+_PATCH_TESTED = "Trials have tested the patch as a whole, but only a large drop in passes would show."
+_PATCH_UNTESTED = "No trial has tested the patch as a whole."
 _EVIDENCE = {
     "measured": "from trials, which show what the agent does, but not whether a rule is a good one",
     "observed": "from your agents' logs, which show what happened, but not why",
@@ -33,7 +35,7 @@ def _tested(review: Review) -> str:
     what = f"{count(len(review.rules), 'rule')} in {some(files, 3)}." if files else "The instruction files."
     conversations = review.result.conversations
     logs = count(conversations, "conversation") if conversations else "no conversation"
-    read = f"doclift compared them with the repository, and found {logs} in your agents' logs."
+    read = f"doclift checked the text against the repository. In your agents' logs it found {logs}."
     trials = "This review ran no trial: no agent was given a task."
     if review.trials:
         agents = listed(review.run.plan.experiment.agents)
@@ -52,8 +54,12 @@ def _sure(review: Review) -> str:
         if bases[basis]:
             sentences.append(f"For {count(bases[basis], 'rule')} the evidence is {meaning}.")
     if review.result.patch:
-        tested = "Trials have" if review.result.is_patch_tested else "No trial has"
-        sentences.append(f"{tested} tested the patch as a whole.")
+        sentences.append(_PATCH_TESTED if review.result.is_patch_tested else _PATCH_UNTESTED)
+    if any(analysis.design.exploratory and analysis.comparisons for analysis in review.analyses):
+        sentences.append(
+            "Earlier results decided how often each task ran with the instructions and without, "
+            "so those totals are only a hint."
+        )
     if "unknown" in review.counts:
         sentences.append("Too little evidence is no reason to delete a rule.")
     return paragraph(*sentences) or "There is no evidence yet."
@@ -68,7 +74,7 @@ def _advice(review: Review) -> str:
         sentences.append(f"Read the patch, {PATCH_NAME}, and apply it if you agree.")
     by_hand = [row.place for row in review.rules if row.action in ("fix", "enforce") and not row.in_patch]
     if by_hand:
-        sentences.append(f"These need your own hand, as the table says: {some(by_hand, 3)}.")
+        sentences.append(f"Change these by hand, as the table says: {some(by_hand, 3)}.")
     if not review.options.free:
         sentences.append(f"Commit {PROVED} and rules.toml: `doclift lint` then guards the rules to keep.")
     if review.options.free and any(row.name is None for row in review.rules):

@@ -9,7 +9,13 @@ from doclift.analysis.design import Analysis
 from doclift.records.run import Run
 from doclift.records.spend import Spend
 from doclift.report.headline import points_range
-from doclift.report.measures import change_words, changed_measures, seen_words, without_empty_ratios
+from doclift.report.measures import (
+    change_words,
+    changed_measures,
+    measure_certainty,
+    seen_words,
+    without_empty_ratios,
+)
 from doclift.report.numbers import dollars
 from doclift.report.spend import spend_sentences
 from doclift.report.summary import paragraph
@@ -149,17 +155,17 @@ def effect_words(review: Review) -> Iterator[str]:
             here, _ = _SIDES[comparison.arm]
             sentences = [_passes(comparison), _gap(comparison)]
             for direction, tasks in (
-                ("Helped", comparison.helped_tasks),
-                ("Harmed", comparison.harmed_tasks),
+                ("helped", comparison.helped_tasks),
+                ("harmed", comparison.harmed_tasks),
             ):
                 if tasks:
-                    sentences.append(f"{direction}: {some(tasks, 3)}.")
+                    sentences.append(f"Tasks that were {direction}: {some(tasks, 3)}.")
             ratios = changed_measures(comparison)
             if (cost := comparison.ratios["cost"]) and cost.verdict == "same":
                 ratios["cost"] = cost
             if changes := [change_words(name, ratio) for name, ratio in ratios.items()]:
                 sentences.append(f"{here.capitalize()} it {' and '.join(changes)}.")
-            yield paragraph(*sentences, *seen_words(comparison))
+            yield paragraph(*sentences, *seen_words(comparison), *measure_certainty(comparison))
 
 
 def _gap(comparison: ArmComparison) -> str:
@@ -167,7 +173,7 @@ def _gap(comparison: ArmComparison) -> str:
     if interval is None:
         return ""
     if comparison.verdict in ("helps", "harms"):
-        return f"The pass rate is very likely {points_range(interval)}."
+        return f"By these trials, the pass rate is {points_range(interval)}."
     return f"A real difference is not shown: the pass rate may be {points_range(interval)}."
 
 
@@ -178,7 +184,8 @@ def _passes(comparison: ArmComparison) -> str:
             f"{sum(cell.passes for cell in cells)} of {sum(cell.passes + cell.fails for cell in cells)}"
         )
     here, there = _SIDES[comparison.arm]
-    return f"On full tasks, {comparison.agent} passed {scores[0]} trials {here}, and {scores[1]} {there}."
+    passed = f"passed {scores[0]} trials {here}, and {scores[1]} {there}"
+    return f"On full tasks, the agent ({comparison.agent}) {passed}."
 
 
 def remarks(review: Review) -> Iterator[str]:
@@ -210,6 +217,8 @@ def action_table(review: Review, title: str, actions: Sequence[str], *, with_quo
         if with_quotes and (quote := next((one for one in row.quotes if one.arm), None)):
             why += f' Broken like this: "{quote.text}"'
         action = f"{row.action} ({SHORT_BASES[row.basis]})" if row.basis else row.action
+        if row.action == "unknown":  # the table's title says so
+            action = ""
         agent = row.agent or "" if review.has_several_agents else ""
         alike[row.place if row.basis == "measured" else row.file, agent, action, why].append(row)
     rows = []
@@ -218,7 +227,9 @@ def action_table(review: Review, title: str, actions: Sequence[str], *, with_quo
             lines = some([str(rule.lines[0]) for rule in rules])
             rows.append([file, f"{len(rules)} rules, at lines {lines}", *cells])
         else:
-            rows += [[rule.place, one_line(rule.text, _RULE_WIDTH), *cells] for rule in rules]
+            rows += [
+                [rule.place, one_line(rule.text, _RULE_WIDTH).removeprefix("- "), *cells] for rule in rules
+            ]
     return Table(title, ["where", "rule", "agent", "action", "why"], rows)
 
 

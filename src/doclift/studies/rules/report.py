@@ -82,7 +82,7 @@ class RulesReport(OutlineReport):
         )
         advice = [] if self.is_complete else [FINISH_THE_RUN]
         if any(rule.name for rule in result.written):
-            advice.append("A model wrote these checks. Read rules.toml, and commit it.")
+            advice.append("Read what the model wrote in rules.toml, and commit it.")
         advice.append("`doclift review` uses the checks to show which rules are needed.")
         return Summary("Checks for the rules", tested, self._found(), sure, paragraph(*advice))
 

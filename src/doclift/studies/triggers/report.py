@@ -50,7 +50,7 @@ class TriggerReport(OutlineReport):
             yield apply_words(findings.run.path / findings.patch)
         if wrong := [result.trial.id for result in findings.measurement.results if result.outcome == "fail"]:
             command = shlex.join(["doclift", "show", str(findings.run.path), wrong[0]])
-            yield f"To see a trial that went wrong: {command}"
+            yield f"To see a trial that went wrong:\n  {command}"
 
     def details(self) -> Iterator[str | Table]:
         return details(self.findings)

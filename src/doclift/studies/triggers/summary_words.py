@@ -21,7 +21,8 @@ def _tested(findings: TriggerFindings) -> str:
     skills = [result.skill for result in findings.measurement.skills]
     agents = listed(findings.run.plan.experiment.agents)
     return (
-        f"{count(len({skill.name for skill in skills}), 'skill')}, with {agents}. An agent chooses a "
+        f"{count(len({skill.name for skill in skills}), 'skill')}, with the agent ({agents}). An agent "
+        "chooses a "
         "skill by its "
         "description. It got requests that should use the skill, and similar ones that should not. "
         "A trial is one try at one request."

@@ -89,7 +89,7 @@ def _how_it_went(result: SkillResult) -> str:
     for should, words in ((True, "should"), (False, "should not")):
         if (uses := result.uses(should)).trials:
             parts.append(f"in {uses.used} of {count(uses.trials, 'trial')} where it {words}")
-    return f"{result.skill.agent} used {result.skill.name} {', and '.join(parts)}."
+    return f"{result.skill.agent} used the skill {result.skill.name} {', and '.join(parts)}."
 
 
 def warnings(findings: TriggerFindings) -> list[str]:
@@ -132,10 +132,11 @@ def _rates(measurement: Measurement, results: list[SkillResult]) -> Iterator[str
     yield Table("Skills", header, rows)
     steps = count(plan.options_as(TriggerPlanOptions).steps, "step")
     yield (
-        f"A use counts if it comes in the agent's first {steps}. The true share very likely lies in the "
-        f"range in brackets ({how_sure(alpha)}). "
-        "Tokens are what a skill's name and description add to every conversation."
+        f"A use counts if it comes in the agent's first {steps}. "
+        f"The true share lies in the range in brackets ({how_sure(alpha)})."
     )
+    if any(result.skill.tokens is not None for result in results):
+        yield "Tokens are what a skill's name and description add to every conversation."
 
 
 def _rate(result: SkillResult, should: bool, alpha: float) -> str:

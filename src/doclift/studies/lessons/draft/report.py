@@ -90,10 +90,10 @@ class DraftReport(OutlineReport):
 
     def local_words(self) -> Iterator[str]:
         if experiment := _experiment(self.drafting):
-            yield f"To run it: {shlex.join(['doclift', 'run', experiment])}"
+            yield f"To run it:\n  {shlex.join(['doclift', 'run', experiment])}"
             if file := self.drafting.options.file:
                 command = shlex.join(["doclift", "prune", experiment, "--arm", "baseline", "--file", file])
-                yield f"For a verdict on each rule: {command}"
+                yield f"For a verdict on each rule:\n  {command}"
 
     def details(self) -> Iterator[str | Table]:
         rows = []
