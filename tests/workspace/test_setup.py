@@ -1,6 +1,7 @@
 """Setup runs again only when something that it used has changed, and commits share it safely."""
 
 import os
+import threading
 
 import pytest
 from support.experiments import FILES, make_experiment
@@ -8,9 +9,11 @@ from support.repos import commit
 
 from doclift import cache
 from doclift.errors import InputError
+from doclift.files import remove_tree
 from doclift.runner.prepared import prepare
 from doclift.sandbox import Command
 from doclift.spec.load import load_experiment
+from doclift.workspace import store
 from doclift.workspace.snapshot import Snapshot
 
 
@@ -106,3 +109,27 @@ def test_a_setup_that_needs_an_unlisted_file_says_so(tmp_path):
     path.write_text(path.read_text().replace("setup_files", "build").replace("README.md", "false"))
     with pytest.raises(InputError, match="build: `false` failed"):
         set_up(path)
+
+
+def test_a_failed_setup_is_reported_before_its_folder_is_deleted(tmp_path, monkeypatch):
+    reported = threading.Event()
+    waited = []
+
+    def remove_slowly(path):
+        if (path / "files/left").exists():
+            waited.append(reported.wait(10))
+        remove_tree(path)
+
+    monkeypatch.setattr(store, "remove_tree", remove_slowly)
+    with prepare(load_experiment(make_experiment(tmp_path, setup="touch left; false"))) as prepared:
+        with pytest.raises(InputError, match="failed with status 1"):
+            prepared.base_of(next(iter(prepared.experiment.tasks.values())))
+        reported.set()
+    assert waited == [True]
+
+
+def test_a_base_counts_its_shared_setup_toward_the_caches_size(tmp_path):
+    _, base = set_up(
+        make_experiment(tmp_path, setup="head -c 3M /dev/urandom > big", setup_files="README.md")
+    )
+    assert int((base.folder / "size").read_text()) == pytest.approx(cache.disk_usage(base.folder), rel=0.1)

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from doclift.cache import disk_usage
 from doclift.errors import InputError
 from doclift.files import decode, digest, remove_tree, write_atomically
 from doclift.git import CommitTree, File, Repo, git, resolve
@@ -22,6 +24,7 @@ from doclift.workspace.repository import write_base_index, write_own_part, write
 from doclift.workspace.tools import note_tools, tools_behind, tools_used
 
 _SETUP_SECONDS = 3600
+_SIZE_FILE = "size"
 
 
 @dataclass(frozen=True)
@@ -106,6 +109,8 @@ def build_base(folder: Path, recipe: Recipe, sandbox: Sandbox, shared: Base | No
     for made in (base.files, base.home):
         hand_over(made, sandbox.owner)
     if shared:
+        if not (recipe.build or recipe.history):
+            _note_size(folder, disk_usage(folder) + _size_of(shared))
         note_tools(folder, tools_used(shared.folder))
         base = _add_shared(base, shared, recipe)
     write_base_index(base)
@@ -118,6 +123,20 @@ def build_base(folder: Path, recipe: Recipe, sandbox: Sandbox, shared: Base | No
         hand_over(folder / "history", sandbox.owner)
         base = replace(base, parent=recipe.commit)
     write_atomically(folder / "base.json", base.describe())
+
+
+def _size_of(base: Base) -> int:
+    """The bytes that a base takes up. It is measured once."""
+    with suppress(OSError, ValueError):
+        return int((base.folder / _SIZE_FILE).read_text())
+    size = disk_usage(base.folder)
+    _note_size(base.folder, size)
+    return size
+
+
+def _note_size(folder: Path, size: int) -> None:
+    """Tell the cache a base's size, or it would walk the same dependencies again for each commit."""
+    write_atomically(folder / _SIZE_FILE, str(size))
 
 
 def build_empty(folder: Path, owner: Owner) -> None:

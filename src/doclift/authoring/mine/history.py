@@ -13,6 +13,7 @@ _MOST_MERGED = 8  # a merge of more commits is seldom one change
 _LONGEST_NAME = 48  # characters, before the commit's id
 _LINKING_WORD = re.compile("a|an|and|as|at|by|for|from|in|of|on|the|to|when|with")
 _MERGE_LINE = re.compile(r"\AMerged? (?:pull request|PR|branch|remote-tracking|commit|tag|\S+ into)\b.*\n*")
+_CONFLICTS = re.compile(r"^(?:# )?Conflicts:(?:\n#?[\t ]+\S.*)+", re.M)  # git's own note in a merge
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _log(repo: Repo, role_of: Callable[[str], FileRole], *selection: str) -> lis
     for record in output.split(b"\0\x01")[1:]:
         head, message, *rows = record.split(b"\0")
         id, date, *parents = head.decode().split()
-        text = message.decode(errors="replace").replace("\r", "").strip()
+        text = _CONFLICTS.sub("", message.decode(errors="replace").replace("\r", "")).strip()
         commits.append(Commit(id, date, parents, text, _line_counts(rows), role_of))
     return commits
 

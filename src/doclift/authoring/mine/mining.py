@@ -12,7 +12,7 @@ from doclift.analysis.comparison import ENOUGH_TASKS
 from doclift.authoring.mine.candidates import Rejection, why_impossible, why_unsuitable
 from doclift.authoring.mine.fail_to_pass import Unusable
 from doclift.authoring.mine.history import Commit, is_shallow, one_commit, recent_commits
-from doclift.authoring.mine.ordering import best_first
+from doclift.authoring.mine.ordering import best_first, is_old
 from doclift.authoring.mine.proving import Prover
 from doclift.authoring.mine.setups import SETUP_FAILS, Setups
 from doclift.authoring.mine.writing import MinedTask, mined_commit, write_task
@@ -98,9 +98,16 @@ def _sift(prepared: PreparedExperiment, repo: Repo, revisions: Sequence[str], mi
             mined.rejected.append(Rejection(commit, reason))
         else:
             candidates.append(commit)
-        if len(candidates) == 2 * _most_tries(mined):
+        if not revisions and _are_enough(candidates, mined):
             break
     return candidates
+
+
+def _are_enough(candidates: list[Commit], mined: Mined) -> bool:
+    """More than can be tried give a choice of setups, but old ones would not be chosen."""
+    if len(candidates) < _most_tries(mined):
+        return False
+    return len(candidates) == 2 * _most_tries(mined) or is_old(candidates[-1], candidates[0])
 
 
 def _most_tries(mined: Mined) -> int:

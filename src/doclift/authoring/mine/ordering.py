@@ -16,7 +16,7 @@ def best_first(groups: list[list[Commit]], wanted: int) -> list[Commit]:
     """Orders commits, given in groups that share a setup. The groups that promise the most come first."""
     if not groups:
         return []
-    newest = max(commit.date for commit in chain(*groups))
+    newest = max(chain(*groups), key=lambda commit: commit.date)
 
     def worth(group: list[Commit]) -> float:
         return sum(sorted((_worth(commit, newest) for commit in group), reverse=True)[:wanted])
@@ -32,8 +32,17 @@ def best_first(groups: list[list[Commit]], wanted: int) -> list[Commit]:
     return [*_with_setups_first(shared, wanted), *_described_first(others)]
 
 
-def _worth(commit: Commit, newest: str) -> float:
-    days = (date.fromisoformat(newest) - date.fromisoformat(commit.date)).days
+def is_old(commit: Commit, newest: Commit) -> bool:
+    """Whether a commit has lost half of its worth."""
+    return _days_between(commit, newest) > _HALF_LIFE_DAYS
+
+
+def _days_between(commit: Commit, newest: Commit) -> int:
+    return (date.fromisoformat(newest.date) - date.fromisoformat(commit.date)).days
+
+
+def _worth(commit: Commit, newest: Commit) -> float:
+    days = _days_between(commit, newest)
     worth = 1 if says_enough(commit.text) else _BARE_TITLE
     return float(worth * 0.5 ** (days / _HALF_LIFE_DAYS))
 

@@ -1,7 +1,7 @@
 """From one commit to a task whose checks are known to work."""
 
 import shlex
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from doclift.authoring.demands import Change
@@ -10,6 +10,7 @@ from doclift.authoring.mine.fail_to_pass import SuiteResult, Unusable, find_fail
 from doclift.authoring.mine.history import Commit
 from doclift.authoring.mine.issues import linked_issue
 from doclift.authoring.mine.prompt import PromptDraft
+from doclift.authoring.mine.remedy import Remedy
 from doclift.authoring.mine.setups import Setups
 from doclift.authoring.mine.stacks import Suite, find_suites
 from doclift.authoring.mine.writing import MinedTask
@@ -34,6 +35,7 @@ class Prover:
     setups: Setups
     test_command: str | None
     is_chosen: bool  # the user named the commits
+    _building: Remedy = field(default_factory=lambda: Remedy(tries=3))  # a build before the tests
 
     def prove(self, commit: Commit) -> MinedTask:
         """Makes a commit's task, or raises `Unusable`. What needs no setup is decided first."""
@@ -106,7 +108,16 @@ class Prover:
         """The result of each suite, and the reference as a patch on this base."""
         snapshot = Snapshot(base, {})
         solved = overlaid(restore(reference, snapshot.file, [])[0], hidden)
-        results = find_fail_to_pass(self.prepared.check_sandbox, snapshot, suites, dict(hidden), solved)
+
+        def run(chosen: list[Suite]) -> list[SuiteResult]:
+            return find_fail_to_pass(self.prepared.check_sandbox, snapshot, chosen, dict(hidden), solved)
+
+        try:
+            results = run(suites)
+        except Unusable as failure:
+            if not any(suite.after_build for suite in suites):
+                raise
+            results = self._building.apply(failure, partial(run, [suite.built_first() for suite in suites]))
         kept = [replace(result, keep_passing=result.keep_passing[:_MOST_KEPT_PASSING]) for result in results]
         return kept, make_patch(snapshot.file, reference)
 

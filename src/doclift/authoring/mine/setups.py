@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache, cached_property, partial
-from typing import TypeVar
 
 from doclift.authoring.mine.fail_to_pass import Unusable
 from doclift.authoring.mine.history import Commit
+from doclift.authoring.mine.remedy import Ran, Remedy
 from doclift.authoring.mine.stacks import Stack, detect_stacks, setup_script, shared_steps
 from doclift.authoring.mine.stacks.python import COMPILE
 from doclift.errors import InputError
@@ -25,8 +25,6 @@ _FAILURES_AT_FIRST = 2  # alike, while no setup has worked
 _FAILURES_LATER = 3  # alike and in a row; old commits often fail for reasons of their own
 _LAST_LINES = 3  # of a failure's output, which usually tell its cause
 _OLDEST_PACKAGES = timedelta(days=365)  # older ones may not run on today's Python or Node
-
-Ran = TypeVar("Ran")
 
 
 @dataclass(frozen=True)
@@ -68,8 +66,7 @@ class Setups:
         self._failed: dict[str, Unusable] = {}
         self._failures_in_a_row: list[str] = []
         self._has_worked = False
-        self._scripts_lock = threading.Lock()
-        self._need_scripts: bool | None = None  # whether tests need the project's install scripts
+        self._scripts = Remedy(tries=1)  # a whole setup, with the project's install scripts
 
     @property
     def keep_failing(self) -> bool:
@@ -105,18 +102,10 @@ class Setups:
         try:
             return run(base), steps
         except Unusable as failure:
-            if not (failure.broken and choices.skips_scripts) or steps == choices.whole:
+            if not choices.skips_scripts or steps == choices.whole:
                 raise
-            with self._scripts_lock:
-                if self._need_scripts is False:
-                    raise
-                try:
-                    ran = run(self._build(commit.parents[0], choices.whole))
-                except Unusable:
-                    self._need_scripts = bool(self._need_scripts)
-                    raise failure from None
-                self._need_scripts = True
-                return ran, choices.whole
+            ran = self._scripts.apply(failure, lambda: run(self._build(commit.parents[0], choices.whole)))
+            return ran, choices.whole
 
     def _base(self, commit: Commit) -> tuple[Base, SetupSteps]:
         parent = commit.parents[0]
@@ -140,7 +129,7 @@ class Setups:
     def _best(self, choices: _Choices, newest: Commit) -> SetupSteps:
         """A setup that is shared, and has the packages of its commits' time, as far as either can be."""
         stacks = choices.stacks
-        if not stacks or (choices.skips_scripts and self._need_scripts):
+        if not stacks or (choices.skips_scripts and self._scripts.has_helped):
             return choices.whole
         time = self._repo.text("log", "-1", "--no-show-signature", "--format=%cI", newest.id)
         is_recent = datetime.now(UTC) - datetime.fromisoformat(time) < _OLDEST_PACKAGES

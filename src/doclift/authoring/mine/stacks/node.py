@@ -77,8 +77,11 @@ def _suite(tree: Tree, folder: str, runner: Runner, paths: list[str]) -> Suite:
         to_build.append(folder)
     build = "yarn build" if is_berry else "npm run --silent build"
     steps = [f"({in_folder(needed, build)})" for needed in to_build]
-    command = runner.command(folder, paths, is_berry=is_berry)
-    return Suite(" && ".join([*steps, in_folder(folder, command)]), runner.helpers)
+    command = in_folder(folder, runner.command(folder, paths, is_berry=is_berry))
+    after_build = None
+    if folder not in to_build and "build" in inside(_manifest(tree, folder), "scripts"):
+        after_build = " && ".join([*steps, f"({in_folder(folder, build)})", command])
+    return Suite(" && ".join([*steps, command]), runner.helpers, after_build=after_build)
 
 
 def _to_build(tree: Tree, package: str, seen: set[str]) -> Iterator[str]:

@@ -124,23 +124,25 @@ def _pip(tree: Tree, project: dict[str, Any], requirements: list[str]) -> Iterat
     yield "python3 -m venv .venv"
     if _for_tests(inside(project, "dependency-groups")):
         yield ".venv/bin/pip install -q 'pip>=25.1'"  # the first with --group
-    yield f".venv/bin/pip install -q {_pip_arguments(tree, project, requirements)}"
+    yield f".venv/bin/pip install -q {_pip_arguments(tree, project, requirements, ['pytest'])}"
 
 
 def _quick_pip(tree: Tree, project: dict[str, Any], requirements: list[str]) -> Iterator[str]:
     """uv takes a fraction of pip's time. The agent still finds pip."""
     yield _fetched("uv")
     yield "python3 -m venv --without-pip .venv"
-    yield f"uv pip install -q --no-cache --compile-bytecode {_pip_arguments(tree, project, requirements)}"
-    yield "uv pip install -q --no-cache pip"
+    if needs := _pip_arguments(tree, project, requirements, []):
+        yield f"uv pip install -q --no-cache --compile-bytecode {needs}"
+    yield "uv pip install -q --no-cache pip pytest"
+    yield _COMPILE_PYTEST
 
 
-def _pip_arguments(tree: Tree, project: dict[str, Any], requirements: list[str]) -> str:
+def _pip_arguments(tree: Tree, project: dict[str, Any], requirements: list[str], more: list[str]) -> str:
     wanted = _project_itself(tree, project)
     for path in requirements:
         wanted += ["-r", path]
     groups = _for_tests(inside(project, "dependency-groups"))
-    return shlex.join([*wanted, "pytest"]) + _flags("--group", groups)
+    return shlex.join([*wanted, *more]) + _flags("--group", groups)
 
 
 def _project_itself(tree: Tree, project: dict[str, Any]) -> list[str]:

@@ -55,6 +55,10 @@ class Suite:
     language: str = ""  # empty for the user's own command
     # A cheaper command with the same verdicts. Given names, it may leave the other tests out.
     rerun: Callable[[list[str] | None], str] | None = None
+    after_build: str | None = None  # the same command, for tests that turn out to need the project built
+
+    def built_first(self) -> "Suite":
+        return replace(self, command=self.after_build or self.command, after_build=None)
 
     def cheap_command(self, only: list[str] | None = None) -> str:
         return self.rerun(only) if self.rerun else self.command

@@ -1,0 +1,31 @@
+"""A second way to run tests that cannot run, kept only while it may help."""
+
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from doclift.authoring.mine.fail_to_pass import Unusable
+
+Ran = TypeVar("Ran")
+
+
+class Remedy:
+    """Is tried on broken tests until it has failed `tries` times without ever helping."""
+
+    def __init__(self, tries: int) -> None:
+        self.has_helped = False
+        self._tries_left = tries
+        self._lock = threading.Lock()
+
+    def apply(self, failure: Unusable, run: Callable[[], Ran]) -> Ran:
+        """The result of `run`, or else the first failure is raised again."""
+        with self._lock:
+            if not failure.broken or not (self.has_helped or self._tries_left):
+                raise failure
+            self._tries_left = max(self._tries_left - 1, 0)
+        try:
+            ran = run()
+        except Unusable:
+            raise failure from None
+        self.has_helped = True
+        return ran
