@@ -25,10 +25,7 @@ def brief_summary(brief: Brief) -> Summary:
         f"doclift read the files that tell coding agents how to work in {brief.repository}, "
         f"at commit {brief.commit[:12]}. No agent ran, and nothing was spent."
     )
-    sure = (
-        "This comes from reading the files, so it cannot say whether they help. "
-        "Sizes are estimates, in tokens: a token is about three quarters of a word."
-    )
+    sure = "This comes from reading the files, so it cannot say whether they help. Sizes are estimates."
     found = paragraphs([_broken_words(brief), _start_words(brief)])
     return Summary(f"What coding agents are told in {brief.repository}", tested, found, sure, _advice(brief))
 
@@ -90,12 +87,12 @@ def _findings(brief: Brief) -> BriefSection:
 
 def _start_tokens(brief: Brief) -> BriefSection:
     tokens = brief.inventory.start_tokens
-    rows = [[f"{tokens[agent]:,}" for agent in AGENTS]] if any(tokens.values()) else []
+    rows = [[agent, f"{tokens[agent]:,}"] for agent in AGENTS] if any(tokens.values()) else []
     note = (
-        "About so many tokens go with every request, and are paid for each time. "
+        "These tokens go with every request, and are paid for each time. "
         "A skill counts by its short description: the rest is read only when the skill is used."
     )
-    return BriefSection(note, Table("What each agent is sent at the start", list(AGENTS), rows))
+    return BriefSection(note, Table("What each agent is sent at the start", ["Agent", "Tokens"], rows))
 
 
 def _files(brief: Brief) -> BriefSection:
@@ -109,6 +106,7 @@ def _files(brief: Brief) -> BriefSection:
     extra = sum(entry.kind == "skill-file" and not entry.links_to for entry in brief.inventory.files)
     note = paragraph(
         'When each agent reads each file. "Later" means only if its work leads there.',
+        '"Description" means only that at first.' if brief.description_tokens else None,
         f"Not shown: {count(extra, 'more file')} in the folders of skills." if extra else None,
     )
     return BriefSection(note, Table("The instruction files", ["File", "Tokens", *AGENTS], rows))

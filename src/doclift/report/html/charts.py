@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from doclift.analysis.comparison import ArmComparison
 from doclift.analysis.design import Analysis
-from doclift.report.numbers import confidence, dollars, points
+from doclift.report.numbers import dollars, points
 from doclift.stats.lift import Interval
 
 
@@ -41,7 +41,7 @@ def forest(comparison: ArmComparison, analysis: Analysis) -> Forest:
 
     lift = comparison.lift
     rows = (
-        ("these", f"On these tasks ({confidence(comparison.alpha)} sure)", lift.interval),
+        ("these", "On these tasks", lift.interval),
         ("like", "On other tasks like these", lift.general_interval),
         ("bounds", "However the missing trials end", lift.bounds),
     )

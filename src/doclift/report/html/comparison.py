@@ -20,7 +20,7 @@ from doclift.report.table import Table
 @dataclass(frozen=True)
 class ComparisonView:
     title: str
-    tone: str
+    verdict: str  # on the pass rate
     figures: list[Figure]
     forest: Forest
     remarks: list[str]
@@ -30,7 +30,7 @@ def comparison_page(analysis: Analysis, summary: Summary, name: str, leading: Se
     """Write a comparison as one HTML page. `leading` tables stand right under the summary."""
     analysis = without_empty_ratios(analysis)
     views = [_view(comparison, analysis) for comparison in analysis.comparisons]
-    tones = {view.tone for view in views}
+    tones = {headline.tone(comparison) for comparison in analysis.comparisons}
     in_the_grid = {table.title for table in tables.by_task(analysis)}
     for_the_curious = (tables.by_tag, tables.ratios, tables.funnel, tables.hooks)
     return render(
@@ -69,7 +69,7 @@ def _view(comparison: ArmComparison, analysis: Analysis) -> ComparisonView:
         title += f", for {comparison.agent}"
     return ComparisonView(
         title,
-        headline.tone(comparison),
+        comparison.verdict,
         list(figures(comparison, analysis)),
         forest(comparison, analysis),
         words.remarks(comparison, analysis),

@@ -9,7 +9,7 @@ from doclift.analysis.design import Analysis
 from doclift.report.measures import changed_measures, more_or_less
 from doclift.report.numbers import dollars
 
-_LABELS = {"tokens": "Tokens (pieces of text) in a trial", "steps": "Requests to the model in a trial"}
+_LABELS = {"tokens": "Tokens in a trial", "steps": "Requests in a trial"}
 
 
 class Figure(NamedTuple):
@@ -31,7 +31,7 @@ def figures(comparison: ArmComparison, analysis: Analysis) -> Iterator[Figure]:
         if ratio and (name == "cost" or name in changed or not ratio.secondary):
             change = more_or_less(ratio.value)
             note = f"{'as' if change == 'the same' else 'than'} {other}"
-            if ratio.verdict == "inconclusive":
+            if ratio.verdict == "inconclusive" and change != "the same":
                 note += ", which could be chance"
             yield Figure(_LABELS.get(name, f"{name.capitalize()} of a trial"), change, note)
     if arm.spend_usd and arm.cost_per_success is not None:

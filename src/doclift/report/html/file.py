@@ -1,10 +1,12 @@
 """A user's files on a page: their lines in stretches, with what was found beside each rule."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from doclift.report.html.marks import MarkRow
+
+_MOST_ALIKE = 3  # findings in the same words that stand open
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class RuleNote:
     lines: tuple[int, int]
     verdict: str  # which gives the colour
     label: str  # the verdict in words
-    facts: Sequence[str]
+    facts: list[str]
     evidence: str
     is_open: bool
     new_text: str | None = None
@@ -48,12 +50,34 @@ class Stretch:
         return verdicts.pop() if len(verdicts) == 1 else ""
 
 
-def annotated_files(texts: Mapping[str, str], notes: Sequence[RuleNote]) -> dict[str, list[Stretch]]:
-    """Each file's stretches, by its path."""
+@dataclass(frozen=True)
+class AnnotatedFile:
+    path: str
+    stretches: list[Stretch]
+
+    @property
+    def notes(self) -> list[RuleNote]:
+        return [note for stretch in self.stretches for note in stretch.notes]
+
+    @property
+    def verdicts(self) -> set[str]:
+        return {note.verdict for note in self.notes}
+
+    @property
+    def said(self) -> str:
+        """All that stands beside the rules."""
+        return " ".join(" ".join([note.evidence, *note.facts]) for note in self.notes)
+
+
+def annotated_files(texts: Mapping[str, str], notes: Sequence[RuleNote]) -> list[AnnotatedFile]:
+    """Put each note beside its rule. One that repeats several others is folded."""
     by_file: dict[str, dict[tuple[int, int], list[RuleNote]]] = defaultdict(lambda: defaultdict(list))
+    said = Counter[tuple[str, str]]()
     for note in notes:
-        by_file[note.file][note.lines].append(note)
-    return {path: list(_stretches(text, by_file[path])) for path, text in texts.items()}
+        said[note.file, note.evidence] += 1
+        is_news = said[note.file, note.evidence] <= _MOST_ALIKE
+        by_file[note.file][note.lines].append(note if is_news else replace(note, is_open=False))
+    return [AnnotatedFile(path, list(_stretches(text, by_file[path]))) for path, text in texts.items()]
 
 
 def _stretches(text: str, by_rule: Mapping[tuple[int, int], Sequence[RuleNote]]) -> Iterator[Stretch]:

@@ -16,6 +16,7 @@ from markupsafe import Markup
 from doclift.records.run import Run
 from doclift.report import numbers
 from doclift.report.html.marks import trial_address
+from doclift.report.html.terms import Terms
 from doclift.report.safe_text import printable
 from doclift.report.summary import Summary
 from doclift.report.words import OUTCOMES
@@ -111,6 +112,7 @@ def render(template: str, summary: Summary, run: Run | None, **values: Any) -> s
         summary=summary,
         run=run,
         anchor=_Anchors(),
+        terms=Terms(),
         style=Markup(_joined("styles", _STYLES, ".css")),
         script=Markup(script),
         fingerprint=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

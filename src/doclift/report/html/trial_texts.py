@@ -98,7 +98,12 @@ class StoredTrial:
 
 def _deeds(actions: Actions) -> Iterator[str]:
     """The actions, and then the lines that the edits added."""
-    told = [action for action in told_actions(actions) if action.kind in _VERBS]
+    skill_calls = {action.call for action in actions.of_kind("skill")}
+    told = []
+    for action in told_actions(actions):
+        is_told_as_a_skill = action.kind == "tool" and action.call in skill_calls
+        if action.kind in _VERBS and not is_told_as_a_skill:
+            told.append(action)
     for action in told:
         yield f"{_VERBS[action.kind]}\t{one_line(action.subject, _ONE_PART)}"
     for action in told:

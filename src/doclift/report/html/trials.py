@@ -18,7 +18,6 @@ MOST_IN_FULL = 1000
 # In characters.
 _ALL_TEXT = 5_000_000
 _FACTS = 800
-_SENT_ONLY_HERE = "Lines that its model was sent at the start, and its pair's was not"
 
 
 @dataclass(frozen=True)
@@ -107,12 +106,12 @@ def _contents(
     """The texts of a block's trials, as positions in the pool."""
     stored = {one.trial: StoredTrial(run, one, one.folder) for one in block if one.folder}
     given = {one.trial: list(trials.given(one.trial)) for one in block}
-    if any(one.text is None for texts in given.values() for one in texts):
-        for trial, lines in _sent_only_here(stored).items():
-            given[trial].insert(0, GivenText(_SENT_ONLY_HERE, lines))
     contents: dict[PlannedTrial, dict[str, Any]] = {}
     for trial, texts in given.items():
         contents[trial] = {"given": [_given_entry(one, pool) for one in texts]}
+    if any(one.text is None for texts in given.values() for one in texts):
+        for trial, lines in _sent_only_here(stored).items():
+            contents[trial]["sentOnlyHere"] = pool.add(lines)
     for trial, attempt in stored.items():
         contents[trial]["deeds"] = pool.add(attempt.deeds())
         contents[trial]["hidesCommands"] = attempt.hides_commands

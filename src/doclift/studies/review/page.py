@@ -57,7 +57,7 @@ def _note(row: ReviewedRule, review: Review, trials: ReviewTrials) -> RuleNote:
         label=row.action,
         facts=facts,
         evidence=row.evidence,
-        is_open=row.basis is not None,
+        is_open=row.action != "unknown",
         new_text=row.new_text,
         breaches=[_breach(quote) for quote in row.quotes],
         trials=trials.evidence(row),

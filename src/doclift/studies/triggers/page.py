@@ -77,5 +77,5 @@ def _requests(trials: PageTrials, findings: TriggerFindings) -> list[RequestView
         expected = f"{agent} should {'use' if request.should else 'not use'} the skill {skill}."
         rows = rows_by_arm(map(outcome_mark, results.values()), trials.arm_names)
         went_wrong = any(one.outcome == "fail" and one.trial.arm == CURRENT for one in results.values())
-        views.append(RequestView(task, request.text, expected, rows, went_wrong))
+        views.append(RequestView(f"{task}--{agent}", request.text, expected, rows, went_wrong))
     return views

@@ -22,6 +22,7 @@ function showAddressedTrial() {
   dialog.style.setProperty("--sides", pair.sides.length);
   history.replaceState({ isOverReport: true }, "");
   if (!dialog.open) dialog.showModal();
+  dialog.querySelector(".close").focus();
   dialog.scrollTop = 0;
 }
 

@@ -8,9 +8,13 @@ function pairsOf(trial, sides) {
 }
 
 function givenCell(trial, sides) {
-  const { given } = trial.contents;
-  if (!given.length) return [make("p", "note", "Nothing that its pair did not have.")];
-  return given.map((entry) => givenText(entry, pairsOf(trial, sides)));
+  const { given, sentOnlyHere } = trial.contents;
+  const shown = given.map((entry) => givenText(entry, pairsOf(trial, sides)));
+  if (sentOnlyHere !== undefined) {
+    const heading = make("h4", "", "What the model was sent here, and not in its pair");
+    shown.unshift(make("div", "given", heading, make("pre", "own", textAt(sentOnlyHere))));
+  }
+  return shown.length ? shown : [make("p", "note", "It went without the text that its pair was given.")];
 }
 
 function givenText([name, position, note], pairs) {
