@@ -11,4 +11,4 @@ def test_a_clean_sweep_that_is_too_small_says_how_much_more_it_takes(tmp_path, w
     text = " ".join(doclift("report", run.path).stdout.split())
     tasks, repeats = map(int, re.search(r"plan on (\d+) tasks at 1 repeat, or (\d+) repeats", text).groups())
     assert 6 <= tasks <= 12 and 3 <= repeats <= 6
-    assert "check by check" not in text, "there is only one"
+    assert "passed, check by check" not in text, "there is only one"

@@ -88,8 +88,8 @@ def _finding(found: Observation, broken: list[ObservedRule]) -> str:
     said += f"{'was' if len(broken) == 1 else 'were'} broken."
     if broken:
         counts = broken[0].counts
-        conversations = count(counts.arose, "conversation")
-        said += f" Broken most often: {broken[0].name}, in {counts.broken:,} of the {conversations} in which it arose."
+        often = f"in {counts.broken:,} of the {count(counts.arose, 'conversation')} in which it arose"
+        said += f" Broken most often: {broken[0].name}, {often}."
     return said
 
 
