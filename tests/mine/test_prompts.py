@@ -144,3 +144,51 @@ def test_a_name_holds_whole_words():
 @given(st.text() | st.text("'\"\\\n\r\ta"))
 def test_any_text_survives_toml(text):
     assert tomllib.loads(f"a = {toml_text(text)}")["a"] in (text, text + "\n")
+
+
+RANKED = "def total(prices):\n    return Sum(prices, priority=2)\n"
+
+
+def test_a_test_that_checks_an_untold_value_is_shown():
+    test = "def test_event_is_ranked():\n    assert total([]).priority == 2"
+    failing = ["test_shop.py::test_event_is_ranked"]
+    assert test in prompt(f"Add events\n\n{PROBLEM}", RANKED, test, failing=failing)
+    assert "assert" not in prompt(
+        f"Add events\n\n{PROBLEM} It has priority 2.", RANKED, test, failing=failing
+    )
+
+
+def test_a_line_that_fakes_one_of_the_references_calls_is_shown():
+    code = OLD + "\ndef fetch(client):\n    return client.stream()\n"
+    text = prompt(f"Fix downloads\n\n{PROBLEM}", code, "client.stream = Mock()\nclient.close = Mock()")
+    assert "```\nclient.stream = Mock()\n```" in text
+
+
+def test_tests_that_fix_too_many_values_make_no_task():
+    tests = "\n".join(f"assert events[{number}].priority == 2" for number in range(30))
+    with pytest.raises(Unusable, match="more details than a prompt can give"):
+        draft(f"Add events\n\n{PROBLEM}", RANKED, tests).require_solvable()
+
+
+def test_a_module_that_a_test_names_in_a_string_is_given():
+    text = prompt(
+        f"Add sharing\n\n{PROBLEM}", NEW, "patch('app.share.Client')", more={"src/app/share.py": "x = 1\n"}
+    )
+    assert "the new file `src/app/share.py`" in text
+
+
+@pytest.mark.parametrize(
+    ("written", "tested", "given"),
+    [
+        ("`${process.pid}-w${worker}`", "`${pid}-w${id}`", "`{pid}-w{worker}`"),
+        (
+            "`left the plan: ${all.map((one) => {\nreturn one;\n})}`",
+            '"left the plan"',
+            "`left the plan: {one}`",
+        ),
+    ],
+)
+def test_a_format_is_given_without_its_code(written, tested, given):
+    reference = memory_tree({"a.js": f"log({written});"}).changes
+    change = Change(memory_tree({}), reference, memory_tree({"a.test.js": f"is({tested});"}).changes)
+    assert given in PromptDraft(f"Add logs\n\n{PROBLEM}", change, is_issue=False).text([])

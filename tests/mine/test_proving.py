@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 from support.cli import doclift, doclift_json
-from support.experiments import FILES
+from support.experiments import FILES, write_experiment
 from support.repos import commit, git, make_repo, memory_tree, write
 
 from doclift.authoring.mine.fail_to_pass import Unusable, find_fail_to_pass
@@ -137,3 +137,10 @@ def test_tests_that_need_a_build_get_one(tmp_path):
 def test_install_scripts_are_skipped_unless_tests_need_them(tmp_path, loaded, is_shared):
     task = mined_with(tmp_path, {"postinstall": "test -f a.js && ln -s a.js b.js"}, loaded)
     assert ("setup_files" in task) == is_shared
+
+
+def test_an_unknown_runner_ends_in_the_advice_to_name_one(tmp_path):
+    make_repo(tmp_path, FILES)
+    commit(tmp_path, {"a.rb": "A = 1\n", "test/a_test.rb": "A\n"}, "Fix the price")
+    said = doclift("mine", write_experiment(tmp_path)).stdout
+    assert " ".join(said.split()).endswith("or give --test.")

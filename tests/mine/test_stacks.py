@@ -67,12 +67,21 @@ def test_a_python_project_is_installed_without_its_source():
         SOURCES | {"pyproject.toml": HATCH + "[tool.hatch.build.hooks.custom]\n"},
         SOURCES | {"pyproject.toml": BUILT + 'build-backend = "maturin"\n'},
         {"package.json": json.dumps({"scripts": {"test": "jest", "prepare": "tsc"}}), "yarn.lock": ""},
-        {"package.json": package(dependencies={"b": "file:../b"})},
+        {"package.json": package(dependencies={"b": "file:b"}), "pnpm-lock.yaml": ""},
+        {"package.json": package(dependencies={"b": "file:b.tgz"})},
         {"Cargo.toml": ""},
     ],
 )
 def test_a_setup_that_needs_the_source_is_not_shared(files):
     assert shared_steps(detect_stacks(memory_tree(files))) is None
+
+
+def test_python_scripts_without_a_manifest_share_a_setup():
+    assert shared_steps(detect_stacks(memory_tree({"test_a.py": ""}))).setup_files == ("/pyproject.toml",)
+
+
+def test_a_folder_that_npm_links_to_needs_no_source():
+    assert shared_steps(detect_stacks(memory_tree({"package.json": package(dependencies={"b": "file:b"})})))
 
 
 def test_a_workspace_is_installed_without_sites_that_no_test_needs():
@@ -139,6 +148,20 @@ def test_a_node_command_keeps_what_tests_need_of_the_script(script, start):
     [suite] = find_suites(tree, ["test/a.test.ts", "test/helper.ts"], {})
     assert suite.command.startswith(start)
     assert suite.command.endswith(" test/a.test.ts")
+
+
+@pytest.mark.parametrize(
+    "script", ["node scripts/test.js", "node --import ./out/setup.js --test out/**/*.test.js"]
+)
+def test_compiled_tests_are_run_as_the_script_or_its_wrapper_does(script):
+    files = {
+        "package.json": json.dumps({"scripts": {"build": "tsc", "test": script}}),
+        "scripts/test.js": "spawn('node', ['--import', './out/setup.js', '--test', 'out/**/*.test.js']);",
+        "tsconfig.json": '{\n"outDir": "./out",\n"rootDir": "src"\n}',
+    }
+    [suite] = find_suites(memory_tree(files), ["src/a.test.ts"], {})
+    assert suite.command.startswith("(npm run --silent build) && node --import ./out/setup.js --test ")
+    assert suite.command.endswith(" out/a.test.js")
 
 
 def test_a_rust_test_module_is_added_to_the_agents_file(tmp_path):

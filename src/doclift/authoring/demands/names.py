@@ -171,10 +171,21 @@ def _members(change: Change, test: str, source: Source) -> Iterator[Demand]:
 
 
 def _named_files(change: Change, test: str, source: Source) -> Iterator[Demand]:
-    """New files that a test opens or starts."""
+    """New files that a test opens, starts or names as a module."""
     said = "\n".join([source.code, *source.strings])
     for path, file in change.reference.items():
         name = posixpath.basename(path)
-        is_named = path in said or name in source.strings
-        if file and path not in change.base.paths and is_named and not change.base_holds(name):
+        if not file or path in change.base.paths:
+            continue
+        is_named = (path in said or name in source.strings) and not change.base_holds(name)
+        if is_named or any(_is_in_module(string, path) for string in source.strings):
             yield Demand("path", path, test)
+
+
+def _is_in_module(dotted: str, path: str) -> bool:
+    """Whether a string such as `shop.cart.total`, as `patch` takes it, needs a Python file."""
+    if not path.endswith(".py") or not re.fullmatch(r"\w+(?:\.\w+)+", dotted):
+        return False
+    module = path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    parts = dotted.split(".")
+    return any(f".{module}".endswith("." + ".".join(parts[:end])) for end in range(2, len(parts) + 1))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from doclift.authoring.demands.change import Change, Demand
 from doclift.authoring.roles import is_code, is_stored_output
 
-_BLANK = re.compile(r"\$?\{[\w.]*(?:[(\[!:][^{}\n\"]*)?\}|\$\{[^{}\n]*\}|%(?:\(\w+\))?[sdrqv]")
+_BLANK = re.compile(r"\$?\{[\w.]*(?:[(\[!:][^{}\n\"]*)?\}|\$\{[^{}\n]*\}|\$\{.*|%(?:\(\w+\))?[sdrqv]")
 _WILDCARD = re.compile(r"\.[*+]\??|\\[dsw][*+]?|^\^|\$$")
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _WORD = re.compile(r"[^\W\d]{2,}")
@@ -35,7 +35,11 @@ def demanded_strings(change: Change) -> Iterator[Demand]:
         for string in source.strings:
             written += _pieces(string, _BLANK) if is_code(path) else _data_pieces(string)
     written = list(dict.fromkeys(written))[:_MOST_LINES]
+    templates = _new_templates(change)
     for test, source in change.tested.items():
+        for string in filter(_BLANK.search, source.strings):
+            if template := templates.get(_BLANK.sub("{}", string)):
+                yield Demand("string", template, test)
         if is_stored_output(test) and not is_code(test) and test in change.base.paths:
             yield from (Demand("string", line, test) for line in "".join(source.strings).splitlines())
             continue
@@ -49,6 +53,19 @@ def demanded_strings(change: Change) -> Iterator[Demand]:
                 yield Demand("block", "\n".join(demand.text for demand in demands), test)
             else:
                 yield from demands
+
+
+def _new_templates(change: Change) -> dict[str, str]:
+    """The reference's formats that have too few letters to count as text, such as `{pid}-w{id}`, by shape."""
+    old = {_BLANK.sub("{}", string) for string in change.old_strings}
+    templates = {}
+    for source in change.written.values():
+        for string in source.strings:
+            shape = _BLANK.sub("{}", string)
+            is_format = shape != string and bool(re.search(r"[^\W\d]", shape))
+            if is_format and shape not in old and not _pieces(string, _BLANK):
+                templates[shape] = _with_plain_blanks(string)
+    return templates
 
 
 def _is_new_message(change: Change, pattern: str) -> bool:

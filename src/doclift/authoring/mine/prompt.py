@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from doclift.authoring.demands import Change, Demand, find_demands
+from doclift.authoring.demands import Change, Demand, binding_lines, find_demands
 from doclift.authoring.leaks import Secrets
 from doclift.authoring.mine.candidates import kind_of_text
 from doclift.authoring.mine.cases import NewTest, added_part, new_tests
@@ -16,6 +16,7 @@ _MOST_DEMANDS = 12
 _LONGEST_STRING = 240
 _MOST_DOCUMENTATION = 2000  # characters
 _MOST_EXAMPLE_LINES = 90
+_MOST_BINDING_LINES = 24
 _THIN = 120  # characters of description, below which examples are needed
 _RELEASE_NOTES = re.compile(
     r"(?:^|/)(?:change(?:log|s|set)|news|history)[^/]*(?:/[^/]+)?$|^\.changeset/", re.I
@@ -46,6 +47,8 @@ class PromptDraft:
         if len(missing) > _MOST_DEMANDS:
             listed = ", ".join(demand.text for demand in missing)
             raise Unusable(f"its tests demand over {_MOST_DEMANDS} new names and strings", listed)
+        if len(self._binding) > _MOST_BINDING_LINES:
+            raise Unusable("its tests fix more details than a prompt can give", "\n".join(self._binding))
 
     def require_description(self) -> None:
         """Raises `Unusable` if a bare title would have to stand for far more tests than can be shown."""
@@ -70,6 +73,8 @@ class PromptDraft:
         if examples:
             code = "\n\n".join(example.code for example in examples)
             paragraphs.append(f"For example, this should pass:\n\n```{examples[0].language}\n{code}\n```")
+        if unshown := [line for line in self._binding if line not in "\n".join(paragraphs)]:
+            paragraphs.append("The tests have these lines:\n\n```\n" + "\n".join(unshown) + "\n```")
         paragraphs += spelled_out(missing_from("\n".join(paragraphs), self._demands))
         paragraphs += self._documentation()
         return "\n\n".join(paragraphs)
@@ -94,16 +99,16 @@ class PromptDraft:
 
     def _examples(self, tests: list[NewTest]) -> list[NewTest]:
         """The tests to show, where the words alone say too little."""
-        if not self._is_thin or (self._kind == "issue" and self._description):
-            return []
+        needs_all = self._is_thin and not (self._kind == "issue" and self._description)
+        bound = [test for test in tests if any(line in test.code for line in self._binding)]
         examples = []
         room = _MOST_EXAMPLE_LINES
-        for test in tests:
+        for test in dict.fromkeys([*bound, *tests]) if needs_all else bound:
             lines = len(test.code.splitlines())
             if 0 < lines <= room:
                 examples.append(test)
                 room -= lines
-        if not examples and (added := added_part(self._change)):
+        if needs_all and not examples and (added := added_part(self._change)):
             return [added]
         return examples
 
@@ -124,6 +129,12 @@ class PromptDraft:
                 room -= len(doc)
                 paragraphs.append(f"What `{demand.text}` should do: {doc}")
         return paragraphs
+
+    @cached_property
+    def _binding(self) -> list[str]:
+        """The lines of the tests that must be shown, since a list of words would not tell their use."""
+        told = "\n".join([self._title, *self._description])
+        return binding_lines(self._change, told, missing_from(told, self._demands))
 
     @cached_property
     def _demands(self) -> list[Demand]:

@@ -25,6 +25,7 @@ from doclift.workspace.patches import make_patch
 from doclift.workspace.private import PrivatePaths
 from doclift.workspace.snapshot import Snapshot
 
+NO_RUNNER = "none of its test files is for a known test runner: give one with --test"
 _MOST_KEPT_PASSING = 2000  # so that task.toml stays within its size limit
 
 
@@ -85,7 +86,7 @@ class Prover:
             return [Suite(self.test_command.replace("{tests}", shlex.join(runnable)))]
         if suites := find_suites(parent, tests, changes):
             return suites
-        raise Unusable("none of its test files is for a known test runner: give one with --test")
+        raise Unusable(NO_RUNNER)
 
     def _require_setup_for(self, suites: list[Suite], commit: Commit) -> None:
         installed = self.setups.languages(commit)

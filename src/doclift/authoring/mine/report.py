@@ -10,6 +10,7 @@ from rich.console import RenderableType
 from doclift.analysis.comparison import ENOUGH_TASKS
 from doclift.authoring.mine.candidates import Rejection
 from doclift.authoring.mine.mining import DEEPEN, Mined
+from doclift.authoring.mine.proving import NO_RUNNER
 from doclift.authoring.mine.setups import SETUP_FAILS
 from doclift.authoring.mine.writing import MinedTask
 from doclift.report.tables import Table
@@ -91,7 +92,7 @@ def mining_advice(mined: Mined) -> str:
 
 
 def _how_to_find_one(mined: Mined) -> str:
-    if any(rejection.broken or rejection.reason == SETUP_FAILS for rejection in mined.rejected):
+    if any(rejection.broken or rejection.reason in (SETUP_FAILS, NO_RUNNER) for rejection in mined.rejected):
         return "If tests could not run, fix `setup` in the experiment or give --test."
     return (
         "One needs a commit whose tests fail before it and pass with it: "

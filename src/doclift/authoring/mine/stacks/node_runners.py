@@ -6,15 +6,17 @@ import shlex
 from dataclasses import dataclass
 
 from doclift.authoring.mine.stacks.stack import HELPERS, from_folder, helper, inside, table_of, text_of
+from doclift.authoring.source import Source
 from doclift.git import File, Tree
 
 _CALL = re.compile(r"\b(vitest|jest|mocha)(?:\.js)?(?=\s|$)|\b(node|tsx)\b[^&|;]* --test(?=\s|$)")
+_WRAPPER = re.compile(r"\b(?:node|tsx) +([\w./-]+\.[cm]?[jt]s)(?=\s|$)")
 _VALUE = r"""(?:"[^"]*"|'[^']*'|\S+)"""
 # Of a script's words, those that tests need. Others choose files, reporters or coverage.
 _VARIABLE = re.compile(rf"(?<!\S)[A-Z_]+={_VALUE}")
 _FLAG = re.compile(
     rf"(?<!\S)(?:(?:-r|-c|-u|--(?:require|import|loader|config|ui|env|environment|conditions))[= ]{_VALUE}"
-    r"|--(?:exit|globals|runInBand|experimental-(?!test-coverage)[\w=/-]+)(?!\S))"
+    r"|--(?:exit|globals|runInBand|test-force-exit|experimental-(?!test-coverage)[\w=/-]+)(?!\S))"
 )
 _JEST_REPORTER = "jest-junit.cjs"
 # The usual few seconds for a test make a busy machine look like a failure.
@@ -34,6 +36,7 @@ class Runner:
     script: str = ""  # the part of the package's test script that calls it
     builds_first: bool = False
     checks_types: bool = False
+    compiled: tuple[str, str] | None = None  # the folders of the source and its build, if built tests are run
 
     @property
     def name(self) -> str:
@@ -61,6 +64,8 @@ class Runner:
         reporting = _REPORTING[self.name].replace("REPORTER", reporter)
         if self.checks_types:
             flags.append("--typecheck.enabled=false")
+        if self.compiled:
+            tests = [_compiled_path(test, *self.compiled) for test in tests]
         words = [reporting, *flags] if self.name == "vitest" else [*flags, reporting]
         return " ".join([*variables, *self._launcher(is_berry=is_berry), *words, shlex.join(tests)])
 
@@ -80,11 +85,44 @@ def runner_of(tree: Tree, folder: str) -> Runner | None:
     builds = "build" in scripts and "build" in scripts.get("pretest", "") + scripts.get("test", "")
     for name in sorted((name for name in scripts if "test" in name or name == "unit"), key=_preference):
         for part in re.split(r"&&|\|\||;", scripts[name]):
-            if called := _CALL.search(part.strip()):
-                return Runner(called[1] or called[2], part, builds, checks_types and called[1] == "vitest")
+            call = _behind_wrapper(tree, folder, part) or part
+            if called := _CALL.search(call.strip()):
+                program = called[1] or called[2]
+                compiled = _compiled(tree, folder, call) if "build" in scripts else None
+                is_built = builds or bool(compiled)
+                return Runner(program, call, is_built, checks_types and program == "vitest", compiled)
     needs = inside(manifest, "dependencies") | inside(manifest, "devDependencies")
-    program = next((name for name in _REPORTING if name in needs), None)
-    return Runner(program, "", builds, checks_types and program == "vitest") if program else None
+    needed = next((name for name in _REPORTING if name in needs), None)
+    return Runner(needed, "", builds, checks_types and needed == "vitest") if needed else None
+
+
+def _behind_wrapper(tree: Tree, folder: str, part: str) -> str | None:
+    """The call of `node --test` that one of the project's own programs makes, as far as its strings tell."""
+    wrapper = _WRAPPER.search(part)
+    if not wrapper or _CALL.search(part.strip()):
+        return None
+    path = posixpath.normpath(posixpath.join(folder, wrapper[1]))
+    strings = Source.of(path, text_of(tree, path)).strings
+    if "--test" not in strings:
+        return None
+    return " ".join(["node", *(text for text in strings if re.fullmatch(r"[\w./*=-]+", text))])
+
+
+def _compiled(tree: Tree, folder: str, call: str) -> tuple[str, str] | None:
+    """The folders from and to which TypeScript compiles, if a call runs tests in the second."""
+    settings = text_of(tree, posixpath.join(folder, "tsconfig.json"))
+    folders = dict(re.findall(r'^[^/\n]*"(rootDir|outDir)": *"([^"]+)"', settings, re.M))
+    if "outDir" not in folders:
+        return None
+    built = posixpath.normpath(folders["outDir"])
+    if not re.search(rf"(?<![\w-]){re.escape(built)}/\S*(?:test|spec)", call):
+        return None
+    return folders.get("rootDir", "."), built
+
+
+def _compiled_path(test: str, source: str, built: str) -> str:
+    path = posixpath.join(built, posixpath.relpath(test, source))
+    return re.sub(r"\.([cm]?)tsx?$", r".\1js", path)
 
 
 def _preference(script: str) -> tuple[bool, bool, str]:

@@ -28,7 +28,8 @@ def shared_setup(
     """`None` where installing copies one of the project's folders, or where Yarn runs its scripts."""
     left_out = _showcases(tree, manifests) if installer == "pnpm" else []
     installed = [manifest for folder, manifest in manifests.items() if folder not in left_out]
-    if any(map(_is_copied, installed)) or "injectWorkspacePackages" in text_of(tree, "pnpm-workspace.yaml"):
+    is_copied = any(_is_copied(manifest, installer) for manifest in installed)
+    if is_copied or "injectWorkspacePackages" in text_of(tree, "pnpm-workspace.yaml"):
         return None
     has_scripts = any(map(_has_own_scripts, installed))
     if installer == "yarn":
@@ -75,5 +76,9 @@ def _has_own_scripts(manifest: Manifest) -> bool:
     return not all(map(_NEEDS_NO_SOURCE.match, commands))
 
 
-def _is_copied(manifest: Manifest) -> bool:
-    return "dependenciesMeta" in manifest or "'file:" in str(manifest)
+def _is_copied(manifest: Manifest, installer: str) -> bool:
+    """Whether a package depends on a copy of one of the project's files. npm only links to a folder."""
+    local = re.findall(r"'file:([^']*)'", str(manifest))
+    if installer == "npm":
+        return any(path.endswith((".tgz", ".tar", ".tar.gz")) for path in local)
+    return "dependenciesMeta" in manifest or bool(local)

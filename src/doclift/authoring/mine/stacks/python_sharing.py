@@ -44,8 +44,9 @@ def shared_setup(tree: Tree, setup: list[str], requirements: list[str]) -> Share
             files += _version_files(tree, modules)
         stand_ins += modules
         stand_ins += [p for p in tree.paths if posixpath.dirname(p) == folder and _DESCRIPTION.search(p)]
-    if not files or "setup.py" in tree.paths:
+    if "setup.py" in tree.paths:
         return None
+    files = files or ["pyproject.toml"]  # all commits that have no manifest share one setup
     missing = sorted(set(stand_ins) - set(files))
     folders = sorted({posixpath.dirname(path) for path in missing} - {""})
     lines = []

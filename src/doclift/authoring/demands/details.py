@@ -1,0 +1,67 @@
+"""The lines of new tests that hold them to a choice of the reference: a value, or a way to do the work."""
+
+import re
+
+from doclift.authoring.demands.change import Change, Demand
+from doclift.authoring.roles import is_code
+from doclift.authoring.symbols import added_lines, words_of
+from doclift.git import Changes
+
+_LITERAL = r"""-?\d+(?:\.\d+)?\b|"[^"\n]+"|'[^'\n]+'"""
+_SETTING = re.compile(rf"""\b([A-Za-z]\w+)["']? ?[:=] ?({_LITERAL})""")
+_CHECK = re.compile(r"\bassert|\bexpect\(|===")
+_MOCK = re.compile(r"(?i)mock|\bpatch[.(]|\bspyOn\(|\bstub\w*\(")
+_CALLED = re.compile(r"\.(\w+)\(")
+_COMMENT = ("#", "//", "/*", "*", '"""')
+_LONGEST_LINE = 200
+
+
+def binding_lines(change: Change, told: str, untold: list[Demand]) -> list[str]:
+    """The new lines that check a value of the reference's, or fake a call that only the reference makes.
+
+    What `told` already says is left out. A single word among the `untold` demands counts as such a value.
+    """
+    settings = _untold_settings(change, told)
+    for demand in untold:
+        if demand.kind == "string" and demand.text.isidentifier():
+            settings.append(re.compile(_quoted(demand.text)))
+    written = "\n".join(source.code for source in change.written.values())
+    calls = set(_CALLED.findall(written)) - change.old_words - words_of(told)
+    lines = []
+    for line in _new_lines(change, change.hidden):
+        is_pinned = _CHECK.search(line) and any(pattern.search(line) for pattern in settings)
+        is_faked = _MOCK.search(line) and not calls.isdisjoint(_replaced_names(line))
+        if is_pinned or is_faked:
+            lines.append(line)
+    return list(dict.fromkeys(lines))
+
+
+def _untold_settings(change: Change, told: str) -> list[re.Pattern[str]]:
+    """A pattern for each `key: value` that the reference adds, by which to find it in a test."""
+    patterns = []
+    for key, literal in dict.fromkeys(_SETTING.findall("\n".join(_new_lines(change, change.reference)))):
+        value = literal.strip("\"'")
+        pattern = re.compile(rf"\b{key}\b(?:\W|to(?:Be|Equal))*?(?<![\w.]){re.escape(value)}(?!\w|\.\d)")
+        is_told = pattern.search(told) or (not value[-1].isdigit() and re.search(_quoted(value), told))
+        if not is_told:
+            patterns.append(pattern)
+    return patterns
+
+
+def _quoted(value: str) -> str:
+    return rf"""["'`]{re.escape(value)}["'`]"""
+
+
+def _replaced_names(line: str) -> set[str]:
+    """The members that a line gives a stand-in, by assigning to them or by naming them in a string."""
+    assigned = re.findall(r"(\w+)(?:\.(?:return_value|side_effect))? = |(\w+): (?:vi|jest)\.fn", line)
+    named = re.findall(r"""(?:patch(?:\.object)?|setattr|spyOn)\([^()]*?(\w+)["']""", line)
+    return {*map("".join, assigned), *named}
+
+
+def _new_lines(change: Change, files: Changes) -> list[str]:
+    lines: list[str] = []
+    code = {path: file for path, file in files.items() if is_code(path)}
+    for added in added_lines(change.before, code).values():
+        lines += [line for line in added if not line.startswith(_COMMENT) and len(line) <= _LONGEST_LINE]
+    return lines
