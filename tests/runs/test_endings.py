@@ -33,7 +33,7 @@ def test_lost_control_trials_are_no_lift(tmp_path):
         ("pass", 1): 16,
         ("blocked", 2): 4,
     }
-    assert "8 trials could not be measured" in doclift("report", report["run"]).stdout
+    assert "4 trials could not be measured" in doclift("report", report["run"]).stdout
 
 
 def test_caps_count_as_failures_and_outages_do_not(tmp_path):

@@ -26,7 +26,7 @@ def test_cost_as_the_outcome_is_planned_for_stops_early_and_leaves_the_gate_on_p
     assert "The pass rate may be anywhere from" in comparison["headline"]
     doclift("report", report["run"], "--fail-on", "harms,cost:0.6")
     doclift("report", report["run"], "--fail-on", "worse-than:0.05", status=1)
-    assert "1%, going by earlier trials" in " ".join(doclift("plan", path).stdout.split())
+    assert "1% in cost, going by earlier trials" in " ".join(doclift("plan", path).stdout.split())
 
 
 def test_a_check_with_a_measures_name_stays_the_outcome(tmp_path):
