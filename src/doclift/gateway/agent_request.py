@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from aiohttp import web
 
@@ -51,11 +52,11 @@ class AgentRequest:
             data = json.dumps(body).encode()
         return cls(http, route, body, data, stripped, asked_for_usage)
 
-    @property
+    @cached_property
     def headers(self) -> dict[str, str]:
         return end_to_end(self.http.headers)
 
-    @property
+    @cached_property
     def size(self) -> RequestSize:
         return RequestSize.of(self.route.model(self.http.path, self.body), self.body, len(self.data))
 

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Mapping
+from functools import lru_cache
 
 from yarl import URL
 
@@ -51,5 +52,10 @@ def reply_line(concluded: Try) -> str:
 def _headers(headers: Mapping[str, str]) -> str:
     shown = []
     for name, value in headers.items():
-        shown.append(f"{name}: {value}" if _TELLING.fullmatch(name.lower()) else name)
+        shown.append(f"{name}: {value}" if _is_telling(name) else name)
     return "; ".join(shown)
+
+
+@lru_cache(maxsize=256)
+def _is_telling(header: str) -> bool:
+    return _TELLING.fullmatch(header.lower()) is not None

@@ -1,7 +1,7 @@
 """Finding a model, or its nearest relative, in the offline list of genai-prices."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
@@ -30,6 +30,8 @@ class Listing:
 
     entry: "ModelInfo"
     is_guess: bool = False  # it is a relative's, or another host's
+    # Every request waits for its tariff, so each is worked out once.
+    _tariffs: dict[tuple[int, int], Tariff] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def name(self) -> str:
@@ -40,20 +42,33 @@ class Listing:
         terms = {"service_tier": service_tier, "speed": speed}
         context = {term: value for term, value in terms.items() if value}
         prices = self.entry.get_prices(datetime.now(UTC), context)
+        if context:  # these prices are a new object each time
+            return _tariff(prices, input_tokens)
+        key = (id(prices), _tiers_passed(prices, input_tokens))
+        if key not in self._tariffs:
+            self._tariffs[key] = _tariff(prices, input_tokens)
+        return self._tariffs[key]
 
-        def rate(key: str, default: float = 0.0) -> float:
-            found = _rate(prices, key, input_tokens)
-            return default if found is None else found
 
-        plain = rate("input_mtok")
-        price = Price(
-            input=plain,
-            output=rate("output_mtok"),
-            cached_input=rate("cache_read_mtok", plain),
-            cache_write=rate("cache_write_mtok", plain),
-            cache_write_1h=_rate(prices, "cache_write_1h_mtok", input_tokens),
-        )
-        return Tariff(price, rate("web_searches_kcount") / 1000, rate("requests_kcount") / 1000)
+def _tiers_passed(prices: "ModelPrice", input_tokens: int) -> int:
+    tiers = [tier for value in vars(prices).values() for tier in getattr(value, "tiers", ())]
+    return sum(input_tokens > tier.start for tier in tiers)
+
+
+def _tariff(prices: "ModelPrice", input_tokens: int) -> Tariff:
+    def rate(key: str, default: float = 0.0) -> float:
+        found = _rate(prices, key, input_tokens)
+        return default if found is None else found
+
+    plain = rate("input_mtok")
+    price = Price(
+        input=plain,
+        output=rate("output_mtok"),
+        cached_input=rate("cache_read_mtok", plain),
+        cache_write=rate("cache_write_mtok", plain),
+        cache_write_1h=_rate(prices, "cache_write_1h_mtok", input_tokens),
+    )
+    return Tariff(price, rate("web_searches_kcount") / 1000, rate("requests_kcount") / 1000)
 
 
 def _rate(prices: "ModelPrice", key: str, input_tokens: int) -> float | None:

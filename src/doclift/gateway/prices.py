@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from doclift.gateway.model_names import is_alias, same_model
 from doclift.gateway.price_list import Listing, Tariff, find_listing
@@ -49,6 +49,14 @@ class Rates:
     per_request: float = 0.0
 
 
+class _Cost(NamedTuple):
+    """The money of a `Usage`, which is slower to make."""
+
+    cost_usd: float | None
+    estimated_usd: float | None = None
+    partial: bool = False
+
+
 def has_price(model: str, api: Api) -> bool:
     """Whether the model's maker has a listed price for it."""
     listing = find_listing(model, api)
@@ -72,7 +80,7 @@ def usage_of(tokens: Tokens | None, upstream: Upstream, *models: str | None) -> 
         return Usage()
     names = [model for model in models if model]
     if tokens.reported_usd is not None and not _has_own_price(upstream, names):
-        costs = [Usage(cost_usd=tokens.reported_usd)]
+        costs = [_Cost(tokens.reported_usd)]
     else:
         costs = [_cost(_without_advisers(tokens), upstream, names)]
         costs += [_cost(part, upstream, [adviser]) for adviser, part in tokens.advisers]
@@ -114,12 +122,12 @@ def cost_at(tokens: Tokens, rate: Rates) -> float:
     return millionths / 1e6 + tokens.web_searches * rate.per_search
 
 
-def _cost(tokens: Tokens, upstream: Upstream, names: list[str]) -> Usage:
+def _cost(tokens: Tokens, upstream: Upstream, names: list[str]) -> _Cost:
     rate = _rates(tokens, upstream, names)
     if rate is None:
-        return Usage(partial=True)
+        return _Cost(None, partial=True)
     cost = cost_at(tokens, rate) + rate.per_request
-    return Usage(
+    return _Cost(
         cost_usd=cost,
         estimated_usd=cost if rate.source == "guessed" else None,
         partial=tokens.has_extras and cost > 0,

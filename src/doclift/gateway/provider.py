@@ -9,6 +9,7 @@ import urllib.request
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import aiohttp
 from yarl import URL
@@ -17,7 +18,7 @@ from doclift.errors import InputError
 from doclift.gateway import bodies
 from doclift.gateway.faults import ProviderError, diagnose
 from doclift.gateway.keys import Redactor, sign
-from doclift.gateway.settings import Upstream, is_loopback
+from doclift.gateway.settings import Api, Upstream, is_loopback
 from doclift.gateway.tls import ssl_context, tls_failure
 
 TRIES = 8
@@ -70,9 +71,14 @@ def _checked_url(upstream: Upstream) -> URL:
 
 def address(upstream: Upstream, asked: URL) -> URL:
     """Join as each API's own clients do, and forgive a version that is missing or given twice."""
-    base = URL(upstream.base_url.strip())
+    return _joined(upstream.base_url, upstream.api, asked)
+
+
+@lru_cache(maxsize=64)
+def _joined(base_url: str, api: Api, asked: URL) -> URL:
+    base = URL(base_url.strip())
     prefix = base.path.rstrip("/")
-    if upstream.api == "openai":
+    if api == "openai":
         path = (prefix or "/v1") + asked.path.removeprefix("/v1")
     else:
         path = re.sub(r"/v1(alpha|beta)?$", "", prefix) + asked.path
