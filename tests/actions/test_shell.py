@@ -1,9 +1,12 @@
+import random
+
 import pytest
 
 from doclift.actions.build import actions_of
 from doclift.actions.checks import find
 from doclift.actions.model import ToolCall
 from doclift.actions.shell import parse_shell
+from doclift.actions.shell_words import plain_steps
 from doclift.spec.event import EventSpec
 
 
@@ -144,3 +147,31 @@ def test_a_plain_command_has_the_same_words_as_any_other(line):
     [command] = parse_shell(line).commands
     assert command.words == ("git", "commit", "-m", 'a "b"', "xy z")
     assert command.written == 'git commit -m \'a "b"\' x"y z"'
+
+
+def test_a_plain_line_is_read_as_the_parser_reads_it():
+    programs = [
+        "echo",
+        "cat",
+        "cd",
+        "tee",
+        "sudo",
+        "export",
+        "sh -c",
+        "./a.sh",
+        "time",
+        "if",
+        "done",
+        "format",
+    ]
+    words = ["a", "2", "-n", "x=1", "*.py", "'b; c | d'", '"e && f"', "'git push'", "2>&1", ">/dev/null"]
+    chance = random.Random(1)
+    plain = 0
+    for _ in range(500):
+        line = ""
+        for joint in ["", *chance.choices([" && ", " || ", " | ", "; "], k=chance.randrange(4))]:
+            line += joint + " ".join([chance.choice(programs), *chance.choices(words, k=chance.randrange(3))])
+        parsed = parse_shell(f" {line}")  # with a space before it, no line is plain
+        plain += plain_steps(line) is not None
+        assert parse_shell(line) == parsed, line
+    assert plain > 200

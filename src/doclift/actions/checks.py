@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from doclift.actions.matching import matcher_of, names_a_variable, quote
+from doclift.actions.matching import action_kind, matcher_of, names_a_variable, quote
 from doclift.actions.model import Action, ActionKind, Actions
 from doclift.actions.search import may_have_added, may_have_run
 from doclift.patterns import PatternTimeout
@@ -117,22 +117,29 @@ def find(actions: Actions, event: EventSpec) -> Occurrences:
 
 def _anywhere(actions: Actions, event: EventSpec) -> Occurrences:
     """Find an event, whatever its `after` and `before`. What is found is kept for other checks."""
-    kind, matches = matcher_of(event)
     key = repr(
         (event.ran, event.read, event.edited, event.added, event.in_, event.skill, event.tool, event.said)
     )
     if key not in actions.memo:
-        sure = []
-        possible = []
-        for action in _candidates(actions, event, kind):
+        actions.memo[key] = _search(actions, event)
+    kind, sure, possible = actions.memo[key]
+    return Occurrences(sure, possible, kind in actions.unseen)
+
+
+def _search(actions: Actions, event: EventSpec) -> tuple[ActionKind, list[Action], list[Action]]:
+    """An event's kind of action, the actions that are the event, and those that may be."""
+    kind = action_kind(event)
+    sure = []
+    possible = []
+    if candidates := _candidates(actions, event, kind):
+        matches = matcher_of(event)
+        for action in candidates:
             is_match = matches(action)
             if is_match is not False:
                 possible.append(action)
                 if is_match:
                     sure.append(action)
-        actions.memo[key] = (sure, possible)
-    sure, possible = actions.memo[key]
-    return Occurrences(sure, possible, kind in actions.unseen)
+    return kind, sure, possible
 
 
 def _candidates(actions: Actions, event: EventSpec, kind: ActionKind) -> Sequence[Action]:

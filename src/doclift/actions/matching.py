@@ -48,22 +48,28 @@ def shorten(words: str, most: int = _QUOTE_CHARS) -> str:
     return words if len(words) <= most else words[: most - 3] + "..."
 
 
-def matcher_of(event: EventSpec) -> tuple[ActionKind, ActionTest]:
-    """The kind of action that an event is, and the test for one."""
+def action_kind(event: EventSpec) -> ActionKind:
+    """The kind of action that an event is."""
+    kind = event.kind
+    return "edited" if kind == "added" else kind
+
+
+def matcher_of(event: EventSpec) -> ActionTest:
+    """The test for an action of an event's kind."""
     if event.ran is not None:
-        return "ran", _runs(event.ran)
+        return _runs(event.ran)
     if event.added is not None:
-        return "edited", _adds(event.added, event.in_)
+        return _adds(event.added, event.in_)
     if event.said is not None:
         pattern = _pattern(event.said)
-        return "said", lambda action: pattern.search(action.subject) is not None
+        return lambda action: pattern.search(action.subject) is not None
     if event.skill is not None:
         names = as_list(event.skill)
-        return "skill", lambda action: action.subject in names or action.subject.rpartition(":")[2] in names
+        return lambda action: action.subject in names or action.subject.rpartition(":")[2] in names
     if event.tool is not None:
-        return "tool", _calls(event.tool)
+        return _calls(event.tool)
     holds = holds_path(tuple(as_list(event.read or event.edited or [])))
-    return ("read" if event.read else "edited"), lambda action: holds(action.subject)
+    return lambda action: holds(action.subject)
 
 
 @lru_cache(maxsize=1024)

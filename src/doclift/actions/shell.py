@@ -7,14 +7,21 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from doclift.actions.shell_command import SimpleCommand, joined, printed_by
-from doclift.actions.shell_words import PLAIN_COMMAND, is_expansion, plain_words, text_of, word_of
+from doclift.actions.shell_words import (
+    PLAIN_COMMAND,
+    PLAIN_REDIRECTS,
+    is_expansion,
+    plain_steps,
+    plain_words,
+    text_of,
+    word_of,
+)
 from doclift.actions.shell_wrappers import WRAPPING_PROGRAMS, script_of, wrapped_commands
 
 _DEEPEST = 6  # shells within shells
 _SIMPLE = ("command", "declaration_command", "unset_command", "test_command")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _OWN_FOLDER = ("subshell", "command_substitution", "process_substitution")
-_PLAIN_REDIRECTS = (b"2>&1", b"2>/dev/null", b">/dev/null")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,14 +39,12 @@ def _language() -> Language:
 @lru_cache(maxsize=4096)
 def parse_shell(line: str, depth: int = 0) -> ShellLine:
     """Find the simple commands of a shell line, in the order in which they start."""
-    source = line.encode(errors="replace")
-    walk = _Walk(source, depth)
-    root = Parser(_language()).parse(source).root_node
+    walk = _Walk(line.encode(errors="replace"), depth)
     try:
-        walk.visit(root)
+        walk.read()
     except RecursionError:
         walk.is_whole = False
-    return ShellLine(tuple(walk.commands), walk.folder, walk.is_whole and not root.has_error)
+    return ShellLine(tuple(walk.commands), walk.folder, walk.is_whole)
 
 
 class _Walk:
@@ -50,6 +55,16 @@ class _Walk:
         self.is_whole = True
         self._depth = depth
         self._piped: str | None = None
+
+    def read(self) -> None:
+        if steps := plain_steps(self._source.decode()):
+            for text, is_piped in steps:
+                self._add(SimpleCommand(text, plain_words(text), self.folder, stdin=self._piped))
+                self._piped = printed_by(self.commands[-1]) if is_piped else None
+            return
+        root = Parser(_language()).parse(self._source).root_node
+        self.is_whole = not root.has_error
+        self.visit(root)
 
     def visit(self, node: Node, redirects: tuple[Node, ...] = ()) -> None:
         """`redirects` are those that stand after the node, and belong to its last command."""
@@ -126,7 +141,7 @@ class _Walk:
 
     def _is_plain_redirect(self, redirect: Node) -> bool:
         """Whether a redirection touches no file, and has no word of the command after it."""
-        return self._source[redirect.start_byte : redirect.end_byte] in _PLAIN_REDIRECTS
+        return self._source[redirect.start_byte : redirect.end_byte] in PLAIN_REDIRECTS
 
     def _substitutions(self, node: Node) -> None:
         for child in [node] if node.type in _OWN_FOLDER else node.named_children:

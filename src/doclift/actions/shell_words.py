@@ -5,9 +5,29 @@ import re
 from tree_sitter import Node
 
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
-# Most commands are only words in which nothing expands. Those need no walk through their tree.
+# Most commands are only words in which nothing expands. Those need no parser.
 _PLAIN_WORD = r"""(?:[\w./:@%+,=*-]|'[^']*'|"[^"$`\\]*")++"""
-PLAIN_COMMAND = re.compile(rf"[\w./-]+(?: {_PLAIN_WORD})*".encode())
+_PLAIN_COMMAND = rf"[\w./-]+(?: {_PLAIN_WORD})*"
+PLAIN_COMMAND = re.compile(_PLAIN_COMMAND.encode())
+PLAIN_REDIRECTS = (b"2>&1", b"2>/dev/null", b">/dev/null")  # they touch no file
+_REDIRECT = b"|".join(PLAIN_REDIRECTS).decode()
+_KEYWORD = r"(?:if|then|elif|else|fi|for|select|while|until|do|done|case|esac|in|function|coproc)\b"
+_PLAIN_STEP = re.compile(
+    rf"(?!{_KEYWORD})({_PLAIN_COMMAND})(?: (?:{_REDIRECT}))*(?:( && | \|\|? |; )(?!\Z)|\Z)", re.ASCII
+)
+
+
+def plain_steps(line: str) -> list[tuple[str, bool]] | None:
+    """A line's commands, each with whether a pipe follows it. `None` unless all of them are plain."""
+    steps = []
+    position = 0
+    while position < len(line):
+        step = _PLAIN_STEP.match(line, position)
+        if step is None:
+            return None
+        steps.append((step[1], step[2] == " | "))
+        position = step.end()
+    return steps
 
 
 def plain_words(text: str) -> tuple[str, ...]:
