@@ -64,6 +64,11 @@ def test_a_damaged_or_locked_run_hides_no_other(runs):
     assert "trials/a--with--coder--1/1/attempt.json: this record is damaged" in said
 
 
+def test_damage_does_not_make_a_run_the_newest(runs):
+    (runs / "whole/plan.json").write_text("{")
+    assert list(listed()) == ["new", "stopped", "whole"]
+
+
 def test_only_the_newest_are_read_unless_all_are_asked_for(runs):
     for number in range(9):
         shutil.copytree(runs / "new", runs / f"copy-{number}")

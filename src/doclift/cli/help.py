@@ -32,11 +32,11 @@ def _spelling(option: Any) -> str:
 
 
 def _meaning(param: Any) -> str:
-    sentences = [param.help]
+    sentences = [param.help] if param.help else []  # an old typer with a new click loses an argument's
     if param.multiple:
         sentences.append("Repeatable.")
     if param.required and param.param_type_name == "option":
         sentences.append("Required.")
-    if param.show_default and param.default not in (None, False):
+    if param.show_default and not param.required and param.default not in (None, False):
         sentences.append(f"Default: {param.default}")
     return " ".join(sentences)

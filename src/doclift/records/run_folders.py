@@ -41,7 +41,9 @@ def begun_at(folder: Path) -> datetime:
         created = json.loads((folder / "plan.json").read_bytes())["created"]
         return datetime.fromisoformat(created).astimezone(UTC)
     except (OSError, ValueError, LookupError, TypeError):
-        return datetime.fromtimestamp(int(_written_at(folder)), UTC)
+        # Whatever damaged the plan may have renewed its time, so the oldest file counts.
+        times = [path.lstat().st_mtime for path in (folder, *folder.glob("*"))]
+        return datetime.fromtimestamp(int(min(times)), UTC)
 
 
 def _written_at(folder: Path) -> float:
