@@ -175,3 +175,10 @@ def test_an_adapter_refuses_what_it_cannot_honour(experiment_for, keys):
     [key] = keys
     with pytest.raises(doclift.InputError, match=f"agents.mine.{key}"):
         doclift.run(doclift.load(experiment_for("Thorough", **keys)))
+
+
+def test_the_signatures_of_the_second_release():
+    lines = []
+    for name in ("plan", "validate", "run", "prune", "read"):
+        lines += signature_lines(name, getattr(doclift, name))
+    assert_pinned("python-2", lines)

@@ -1,18 +1,21 @@
 """The exit statuses and the JSON of every command, from real invocations.
 
-The files in `pins` were written by these tests with doclift as of commit 3c55f5c. Their lines never change.
+These tests wrote the files in `pins`, with the first release that had their keys. No line ever changes.
 """
 
 import csv
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from release.pinning.additions import CASES
 from release.pinning.command import doclift, doclift_json
 from release.pinning.model import TABS
 from release.pinning.pins import assert_pinned
@@ -26,10 +29,21 @@ from release.pinning.shop import (
     write_task,
 )
 from release.pinning.stored import unpack
+from support.logs import ClaudeLog, save
 from support.repos import commit, git, write
 
 JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
 LESSONS = ".doclift/lessons.toml"
+SECOND_RELEASE = [
+    "review",
+    "review-free",
+    "rules",
+    "rewrite",
+    "triggers",
+    "triggers-rewrite",
+    "compare-harm",
+    "compare-cost",
+]
 
 
 def key_lines(value, place):
@@ -85,35 +99,45 @@ def interrupt_next_call(model):
     model.refuses = interrupt
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "inventory missing",
-        "lint missing",
-        "init missing",
-        "mine missing.toml",
-        "validate missing.toml",
-        "doctor missing.toml",
-        "plan missing.toml",
-        "run missing.toml",
-        "prune missing.toml --file AGENTS.md",
-        "report missing",
-        "show missing trial",
-        "regrade missing --reason Why",
-        "override missing a --exclude --reason Why",
-        "agreement missing",
-        "audit --experiment missing.toml",
-        "lessons census --experiment missing.toml",
-        "lessons delivery --experiment missing.toml",
-        "draft --experiment missing.toml",
-        "context search fees --repo missing",
-        "context serve --repo missing",
-        "export missing.toml --harbor out",
-        "demo --sandbox missing",
-        "clean --missing",
-        "missing",
-    ],
-)
+BAD_COMMAND_LINES = [
+    "inventory missing",
+    "lint missing",
+    "init missing",
+    "mine missing.toml",
+    "validate missing.toml",
+    "doctor missing.toml",
+    "plan missing.toml",
+    "run missing.toml",
+    "prune missing.toml --file AGENTS.md",
+    "report missing",
+    "show missing trial",
+    "regrade missing --reason Why",
+    "override missing a --exclude --reason Why",
+    "agreement missing",
+    "audit --experiment missing.toml",
+    "lessons census --experiment missing.toml",
+    "lessons delivery --experiment missing.toml",
+    "draft --experiment missing.toml",
+    "context search fees --repo missing",
+    "context serve --repo missing",
+    "export missing.toml --harbor out",
+    "demo --sandbox missing",
+    "clean --missing",
+    "missing",
+    "review missing.toml",
+    "review missing.toml --free",
+    "rules missing",
+    "rules missing --write",
+    "observe missing",
+    "triggers missing.toml",
+    "import missing",
+    "runs missing",
+    "report",
+    "show",
+]
+
+
+@pytest.mark.parametrize("command", BAD_COMMAND_LINES)
 def test_bad_input_is_status_2(tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)
     assert doclift(*command.split(), status=2) == ""
@@ -207,7 +231,9 @@ def test_report_and_show(stored):
     pinned("show", "show", "../finished", "a--with--coder--1")
 
 
-@pytest.mark.parametrize("name", ["compare-judged", "prune", "audit", "census", "delivery", "draft"])
+@pytest.mark.parametrize(
+    "name", ["compare-judged", "prune", "audit", "census", "delivery", "draft", *SECOND_RELEASE]
+)
 def test_report_of_each_kind(stored, name):
     """test_stored_studies.py holds what each study's own command prints against the release's."""
     stored(name)
@@ -295,3 +321,85 @@ def test_report_since_a_run_with_other_inputs(tmp_path):
 def test_inventory_of_files_that_are_set_apart_or_cut(shop):
     commit(shop, {"tests/fixtures/a/AGENTS.md": "- A fixture.\n", "AGENTS.md": "- Be kind.\n" * 4000})
     assert pinned("inventory-set-apart", "inventory")["set_apart"]
+
+
+@pytest.mark.parametrize("name", ["review", "rules", "rewrite", "triggers"])
+def test_a_later_study_is_status_2_unasked_3_when_refused_and_130_when_interrupted(stored, model, name):
+    command = stored(name)["command"]
+    doclift(*(word for word in command if word != "--yes"), status=2)
+    assert model.calls == []
+    model.refuses = lambda: True
+    pinned(f"{name}-incomplete", *command, status=3)
+    interrupt_next_call(model)
+    doclift(*command, status=130)
+
+
+@pytest.fixture
+def logs(stored, tmp_path):
+    """A repository with checked rules and a skill, and a conversation in which one rule was broken."""
+    stored("review-free")
+    commit(Path(), {".claude/skills/pay/SKILL.md": "---\nname: pay\ndescription: Pays.\n---\nPay.\n"})
+    log = ClaudeLog(Path.cwd(), datetime.now(UTC)).call("Skill", {"skill": "pay"})
+    save(tmp_path / "logs/one.jsonl", log.edit("result.txt", "kumquat").answer().records)
+    write(tmp_path, {"logs/broken.jsonl": "{\n"})
+    return tmp_path / "logs"
+
+
+def test_rules_observe_and_a_free_review(logs):
+    pinned("rules", "rules")
+    observed = pinned("observe", "observe", "--logs", logs)
+    assert [rule["broken"] for rule in observed["rules"]] == [0, 0, 1]
+    assert pinned("review-free", "review", "--free", "--lean", "--logs", logs)["conversations"] == 1
+
+
+def test_triggers_as_a_gate(stored):
+    stored("triggers-rewrite")
+    command = ["triggers", "--skill", "deploy", "--cases", CASES, "--yes"]
+    assert pinned("triggers-gate", *command, "--fail-on", "missed:0.2", status=1)["gate"]
+    doclift(*command, "--fail-on", "misused:0.9")
+
+
+def test_import(shop):
+    evals = [
+        {"id": 1, "prompt": "Ship it.", "expected_output": "Shipped.", "timeout": 9},
+        {"id": 2, "prompt": "Go."},
+    ]
+    write(shop, {"evals.json": json.dumps({"skill_name": "deploy", "evals": evals, "owner": "me"})})
+    pinned("import", "import", "evals.json")
+    pinned("import-nothing", "import", "evals.json", status=1)
+
+
+def test_runs_and_the_list_of_trials(stored):
+    released = stored("compare-cost")
+    shutil.copytree("../finished", ".doclift/runs/finished")
+    assert {run["state"] for run in pinned("runs", "runs")["runs"]} == {"finished", "unfinished"}
+    pinned("show-trials", "show", "finished")
+    pinned("show-rules", "show", released["unfinished"], "a--with--coder--1")
+    pinned("plan-cost", "plan")
+
+
+def test_a_live_doctor(shop, model):
+    pinned("doctor-live", "doctor", "--live")
+    assert len(model.calls) == 1
+    model.refuses = lambda: True
+    pinned("doctor-live-refused", "doctor", "--live", status=1)
+
+
+def test_lint_with_a_baseline(shop):
+    commit(shop, {"CLAUDE.md": "See [the guide](docs/gone.md).\n"})
+    pinned("lint-write-baseline", "lint", "--write-baseline", "known.toml")
+    pinned("lint-baseline", "lint", "--baseline", "known.toml")
+    commit(shop, {"CLAUDE.md": "See [the guide](docs/gone.md).\n\n@gone.md\n"})
+    pinned("lint-beyond-baseline", "lint", "--instructions-only", "--baseline", "known.toml", status=1)
+
+
+def test_a_gate_on_a_harmed_task(stored):
+    stored("compare-harm")
+    report = pinned("report-task-harmed", "report", "../finished", "--fail-on", "task-harmed", status=1)
+    assert report["comparisons"][0]["harmed_tasks"] == ["a"]
+
+
+def test_the_verdicts_of_ratios_and_the_helped_tasks(shop, model):
+    write_experiment(shop, model.url, repeats=6)
+    [comparison] = pinned("run-helped-tasks", "run", "--yes")["comparisons"]
+    assert (comparison["helped_tasks"], comparison["ratios"]["cost"]["verdict"]) == (["a"], "same")

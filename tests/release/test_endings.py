@@ -14,9 +14,15 @@ ENDINGS = """
     not-delivered not-started finished timed-out turn-cap cost-cap context-overflow refusal crashed
     crash-blocked request-refused check-blocked
 """
+LATER_ENDINGS = (
+    "model-refused address-refused tls-failed doclift-stalled hide-timed-out capped cut-short no-occasion"
+)
 
 
-def test_each_stored_ending_means_what_it_meant(tmp_path):
+@pytest.mark.parametrize(
+    ("pin", "endings"), [("endings", ENDINGS), ("endings-2", LATER_ENDINGS)], ids=["1", "2"]
+)
+def test_each_stored_ending_means_what_it_meant(tmp_path, pin, endings):
     unpack("compare", tmp_path)
     path = tmp_path / "finished/trials/a--with--coder--1/1/attempt.json"
     attempt = json.loads(path.read_text())
@@ -27,11 +33,11 @@ def test_each_stored_ending_means_what_it_meant(tmp_path):
 
     unknown = doclift(*shown("never-heard-of"))
     lines = []
-    for ending in ENDINGS.split():
+    for ending in endings.split():
         assert doclift(*shown(ending)).replace(ending, "never-heard-of") != unknown, ending
         trial = doclift_json(*shown(ending))["trial"]
         lines.append(f"{ending} gives outcome {trial['outcome']} and reason {json.dumps(trial['reason'])}")
-    assert_pinned("endings", lines)
+    assert_pinned(pin, lines)
 
 
 @pytest.mark.parametrize(

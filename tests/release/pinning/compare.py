@@ -2,7 +2,7 @@
 
 import pytest
 
-WORDING = {"run", "sentence", "warnings", "evidence", "advice"}
+WORDING = {"run", "sentence", "warnings", "evidence", "advice", "headline", "why", "notes", "quotes"}
 
 
 def lost(old, new, may_differ=WORDING, place=""):

@@ -11,6 +11,8 @@ CENTS = "Round fees down to whole cents, as the bank rejects fractions."
 TABS = "Separate the columns of exports with tabs."
 ADR = "docs/adr/0001-fees.md"
 SHOP = "NAME = 'shop'\n"
+PUSH = "Never push to the main branch."
+BETTER_DESCRIPTION = "Use to release: any shipping of the shop."
 
 
 def quoted(text, title):
@@ -64,8 +66,40 @@ def write_task(text):
 
 
 def sort_rules(text):
-    numbers = re.findall(r"<<<\w+ rule (\d+)", text)
-    return {"rules": [{"number": int(n), "name": "fact", "kind": "fact", "check": None} for n in numbers]}
+    fact = {"name": "fact", "kind": "fact", "check": None}
+    push = {"name": "no-push", "kind": "command", "check": {"never": {"ran": "git push"}}}
+    push |= {
+        "follows": [{"ran": "git status"}],
+        "breaks": [{"ran": "git push"}],
+        "probes": ["Share my work."],
+    }
+    rules = asked_rules(text).items()
+    return {"rules": [{"number": number} | (push if PUSH in rule else fact) for number, rule in rules]}
+
+
+def asked_rules(text):
+    return {int(n): rule for _, n, rule in re.findall(r"<<<(\w+) rule (\d+)\n(.*?)\n\1>>>", text, re.S)}
+
+
+def reword(text):
+    wordings = ["Write the word dated at the end of result.txt."]
+    return {"rules": [{"number": number, "wordings": wordings} for number in asked_rules(text)]}
+
+
+def draft_requests(text):
+    if "The steps of deploy" not in text:
+        return {"should": ["Do a payment.", "Do a refund."], "should_not": ["Do a sum."]}
+    words = {"should": "Release", "should_not": "Parcel"}
+    return {key: [f"{word} anew {number}." for number in range(6)] for key, word in words.items()}
+
+
+def skill_for(request, text):
+    """The skill to use, for an agent that lists its skills as its system prompt."""
+    if "tools" not in request or "JSON Schema" in text:
+        return None
+    if text == "Do a payment.":
+        return "pay"
+    return "deploy" if text.startswith("Release") and BETTER_DESCRIPTION in request["system"] else None
 
 
 def label(name):
@@ -83,7 +117,9 @@ def judge_answer(text):
 # By a word of the reply's schema, which ends each question.
 ROLES = {
     '"follows"': sort_rules,
-    '"should_not"': lambda text: {"should": ["Do a payment.", "Do a refund."], "should_not": ["Do a sum."]},
+    '"should_not"': draft_requests,
+    '"descriptions"': lambda text: {"descriptions": [BETTER_DESCRIPTION]},
+    '"wordings"': reword,
     '"contradictions"': audit,
     '"lessons"': census,
     '"groups"': lambda text: {"groups": []},
@@ -97,10 +133,11 @@ ROLES = {
 
 
 def reply_to(text):
-    if text.startswith("Do "):
+    if text.startswith("Do ") or "JSON Schema" not in text:
         if "twice" in text and "AGAIN" not in text:
             return "AGAIN"
-        return "kumquat" if "kumquat" in text else "nothing"
+        word = "kumquat" if "kumquat" in text else "nothing"
+        return f"{word} dated" if "word dated" in text else word
     schema = text.rpartition("JSON Schema")[2]
     role = next(role for word, role in ROLES.items() if word in schema)
     return json.dumps({"id": re.search(r"the id (\w{24})", text)[1]} | role(text))
@@ -110,7 +147,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         content = request["messages"][-1]["content"]
-        text = content if isinstance(content, str) else content[0]["text"]
+        text = content if isinstance(content, str) else content[0].get("text", "")
         if self.server.refuses():
             self.send(401, {"type": "error", "error": {"type": "authentication_error", "message": "No."}})
             return
@@ -121,6 +158,11 @@ class Handler(BaseHTTPRequestHandler):
         else:
             body = {"type": "message", "role": "assistant", "stop_reason": "end_turn"}
             body["content"] = [{"type": "text", "text": reply_to(text)}]
+            if skill := skill_for(request, text):
+                body["content"] = [
+                    {"type": "tool_use", "id": "a", "name": "Skill", "input": {"skill": skill}}
+                ]
+                body["stop_reason"] = "tool_use"
             body["usage"] = {"input_tokens": 1000, "output_tokens": 100}
         self.send(200, body | {"id": "reply", "model": request["model"]})
 
