@@ -8,7 +8,7 @@ import tomlkit
 from release.pinning.stored import unpack
 from support.browser import PHONE, clipboard, downloaded_patch, fits, opened, printed, sides_of, summary_of
 from support.cli import doclift, doclift_json
-from support.experiments import make_experiment, write_experiment
+from support.experiments import make_experiment
 from support.judges import KEYS, id_in, on
 from support.repos import commit, git, make_repo, write
 from support.runs import write_page
@@ -127,7 +127,6 @@ def test_a_finding_that_is_repeated_is_folded_until_its_rule_is_asked_for(browse
     unsent = "".join(f"- Rule {number} is never read.\n" for number in range(20))
     make_repo(tmp_path, {"AGENTS.md": unsent, "CLAUDE.md": "- Read `gone.md` first.\n", "gone.md": "Old."})
     git(tmp_path, "rm", "gone.md")
-    write_experiment(tmp_path, agents={"claude": {}})
     commit(tmp_path, {})
     with opened(
         browser, tmp_path / doclift_json("review", "--free", cwd=tmp_path)["run"] / "report.html"
