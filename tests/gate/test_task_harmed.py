@@ -8,6 +8,10 @@ from junitparser import JUnitXml
 from support.cli import doclift, doclift_json
 from support.experiments import OBEDIENT, make_experiment, priced, run, write_experiment
 from support.repos import commit, git, write
+from support.words import assert_plain
+
+from doclift.records.run import Run
+from doclift.studies.kinds import read_report
 
 GATE = ("--against", "HEAD", "--fail-on", "task-harmed")
 SEAL = "- Seal invoices with the amber stamp.\n"
@@ -80,6 +84,9 @@ def test_a_rule_that_is_deleted_with_its_check_is_newly_broken(tmp_path, flags):
     report = run(experiment, *GATE, *flags, status=1)
     assert {trial["outcome"] for trial in report["trials"]} == {"pass"}
     assert report["comparisons"][0]["headline"].endswith('breaks the rule "signs".')
+    without_the_gate = read_report(Run(Path(report["run"])))
+    assert_plain(without_the_gate)
+    assert without_the_gate.summary().advice.startswith("Do not merge")
     assert report["gate"][0]["why"].startswith(
         'the rule "signs" is newly broken: it was broken in 0 of 3 fresh'
     )

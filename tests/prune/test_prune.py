@@ -182,7 +182,7 @@ def test_the_last_step_confirms_a_patch_on_its_task_and_bounds_it_on_the_others(
     assert report["attempts"] - report["search_attempts"] == 2 * (4 + 7 * 2)
     text = " ".join(doclift("report", report["run"]).stdout.split())
     assert 'It helps "ledger", which passed 4 of 4 trials with the patch and 0 without.' in text
-    assert "On 7 other tasks it passed as often. The pass rate with it may be anywhere from" in text
+    assert "On 7 other tasks the agent passed as often. The pass rate with it may be" in text
 
 
 def test_a_patch_that_breaks_another_task_is_refuted(tmp_path):

@@ -18,10 +18,7 @@ def certainty_words(comparison: ArmComparison, analysis: Analysis) -> str:
     if "not-delivered" in comparison.flags:
         return "doclift read every request to the model, and the text was in none of them."
     if analysis.is_adaptive:
-        return (
-            "A harm counts only if fresh trials confirm it. The gate chose its trials by their results, "
-            "so it can miss a small drop, and its totals are no fair measure."
-        )
+        return "A harm counts only if further trials confirm it. A small drop can be missed."
     return paragraph(
         *_of_passes(comparison, analysis),
         *_of_suspects(comparison),

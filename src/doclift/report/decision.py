@@ -35,7 +35,13 @@ def how_to_finish(analysis: Analysis) -> str:
 
 def decision_words(comparison: ArmComparison, analysis: Analysis) -> str:
     """Which condition to choose, as far as the data say. Empty where they say nothing."""
-    if comparison.verdict == "withheld" or "not-delivered" in comparison.flags or analysis.is_adaptive:
+    harms = analysis.searched.harms if analysis.searched else []
+    if any((harm.case.agent, harm.case.arm) == (comparison.agent, comparison.arm) for harm in harms):
+        return _GATE_ADVICE["failed"]
+    if analysis.is_adaptive:
+        has_passed = analysis.searched and analysis.complete and not harms
+        return _GATE_ADVICE["passed"] if has_passed else ""
+    if comparison.verdict == "withheld" or "not-delivered" in comparison.flags:
         return ""
     if not any(pair.arm.planned and pair.control.planned for pair in comparison.tasks):
         return ""

@@ -118,9 +118,14 @@ def remarks(comparison: ArmComparison, analysis: Analysis) -> list[str]:
 def warnings(analysis: Analysis) -> list[str]:
     """The facts that limit every verdict of the run."""
     said = []
-    if analysis.design.exploratory:
-        advice = "" if analysis.is_adaptive else " Confirm it with a new run."
-        said.append(f"Only a hint, and no proof: {'; '.join(analysis.design.exploratory)}.{advice}")
+    reasons = list(analysis.design.exploratory)
+    if analysis.is_adaptive and reasons:
+        reasons.pop()  # the last is that the gate chose the trials
+        said.append(
+            "The gate chose its trials by their results, so the totals over all tasks are only a hint."
+        )
+    if reasons:
+        said.append(f"Only a hint, and no proof: {'; '.join(reasons)}. Confirm it with a new run.")
     if analysis.plan and not analysis.plan.isolated:
         said.append(NOT_ISOLATED)
     said += spend_warnings(analysis.spend)

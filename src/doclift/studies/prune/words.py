@@ -108,7 +108,7 @@ def _last_step_words(pruning: Pruning, agent: str) -> list[str]:
         often = "as often"
         if abs(lift.lift) > 1e-12:
             often = "more often" if lift.lift > 0 else "less often"
-        said.append(f"On {others}{who} it passed {often}.")
+        said.append(f"On {others}{who} the agent passed {often}.")
         said.append(f"The pass rate with it may be {points_range(lift.interval)} there.")
     return said
 
