@@ -192,3 +192,15 @@ def test_a_format_is_given_without_its_code(written, tested, given):
     reference = memory_tree({"a.js": f"log({written});"}).changes
     change = Change(memory_tree({}), reference, memory_tree({"a.test.js": f"is({tested});"}).changes)
     assert given in PromptDraft(f"Add logs\n\n{PROBLEM}", change, is_issue=False).text([])
+
+
+def test_a_constant_is_shown_as_the_tests_take_it_apart():
+    tests = "from shop import RATES\nassert RATES[0].count(1)"
+    text = prompt(f"Add rates\n\n{PROBLEM}", NEW + "RATES = ((1, 2), (3, 4))\n", tests)
+    assert "```\nassert RATES[0].count(1)\n```" in text
+    assert "- `RATES`, importable" in text
+
+
+def test_a_comment_in_a_settings_file_is_not_demanded():
+    more = {".env.example": "# SHOP_RATE=1  # optional\n"}
+    assert "optional" not in prompt(f"Add rates\n\n{PROBLEM}", NEW, "getenv('SHOP_RATE')", more=more)

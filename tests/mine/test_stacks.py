@@ -4,7 +4,14 @@ import subprocess
 import pytest
 from support.repos import memory_tree, write
 
-from doclift.authoring.mine.stacks import detect_stacks, find_suites, node, setup_script, shared_steps
+from doclift.authoring.mine.stacks import (
+    detect_stacks,
+    find_suites,
+    node,
+    setup_script,
+    shared_steps,
+    stacks_for,
+)
 from doclift.authoring.mine.stacks.stack import helper
 from doclift.grading.junit import read_cases
 
@@ -78,6 +85,20 @@ def test_a_setup_that_needs_the_source_is_not_shared(files):
 
 def test_python_scripts_without_a_manifest_share_a_setup():
     assert shared_steps(detect_stacks(memory_tree({"test_a.py": ""}))).setup_files == ("/pyproject.toml",)
+
+
+@pytest.mark.parametrize(
+    ("changed", "languages"),
+    [
+        (["a.py"], ["python"]),
+        (["ui/a.tsx"], ["node"]),
+        (["a.py", "a.js"], ["python", "node"]),
+        (["a.sh"], ["python", "node"]),
+    ],
+)
+def test_only_the_languages_that_a_commit_touches_are_set_up(changed, languages):
+    stacks = detect_stacks(memory_tree({"pyproject.toml": PROJECT, "package.json": package()}))
+    assert [stack.language for stack in stacks_for(stacks, changed)] == languages
 
 
 def test_a_folder_that_npm_links_to_needs_no_source():

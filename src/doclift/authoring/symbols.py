@@ -92,7 +92,8 @@ def defined_in(path: str, file: File | None) -> Iterator[Symbol]:
     for found in [*_DEFINITION.finditer(text), *_METHOD.finditer(text)]:
         is_top_level = not found[0][0].isspace()
         owner = "" if is_top_level else _class_around(text, found.start())
-        parameters = "" if _CLASS.match(found[0].strip()) else _parameters(text, found.end())
+        is_value = path.endswith(".py") and "def " not in found[0]  # `A = (1, 2)` takes no parameters
+        parameters = "" if is_value or _CLASS.match(found[0].strip()) else _parameters(text, found.end())
         yield Symbol(found["name"], parameters, path, owner, is_top_level, _doc(path, text, found.start()))
 
 

@@ -15,6 +15,7 @@ from doclift.instructions.kinds import PROSE, kind_of
 
 DemandKind = Literal["name", "argument", "path", "string", "block", "pattern"]
 COMMANDS = "task.toml"  # where a check's own command stands
+_SETTINGS = re.compile(r"\.(?:env[\w.]*|toml|ya?ml|ini|cfg)$")  # in which # starts a comment
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ class Change:
         if is_code(path):
             return Source.of(path, text_of(file)).beyond(Source.of(path, text_of(self.before(path))))
         lines = added_lines(self.before, {path: file})[path]
+        if _SETTINGS.search(path):
+            lines = [line for line in lines if not line.startswith("#")]
         return Source("", ["\n".join(lines)] if lines else [])
 
     @cached_property

@@ -12,6 +12,7 @@ _SETTING = re.compile(rf"""\b([A-Za-z]\w+)["']? ?[:=] ?({_LITERAL})""")
 _CHECK = re.compile(r"\bassert|\bexpect\(|===")
 _MOCK = re.compile(r"(?i)mock|\bpatch[.(]|\bspyOn\(|\bstub\w*\(")
 _CALLED = re.compile(r"\.(\w+)\(")
+_TAKEN_APART = re.compile(r"(\w+)(?:\[|\.\w)")
 _COMMENT = ("#", "//", "/*", "*", '"""')
 _LONGEST_LINE = 200
 
@@ -19,19 +20,24 @@ _LONGEST_LINE = 200
 def binding_lines(change: Change, told: str, untold: list[Demand]) -> list[str]:
     """The new lines that check a value of the reference's, or fake a call that only the reference makes.
 
-    What `told` already says is left out. A single word among the `untold` demands counts as such a value.
+    What `told` already says is left out. Of the `untold` demands, a single word counts as such a value,
+    and so does the shape of a constant.
     """
     settings = _untold_settings(change, told)
+    constants = set()
     for demand in untold:
-        if demand.kind == "string" and demand.text.isidentifier():
+        if demand.kind == "string" and " " not in demand.text:
             settings.append(re.compile(_quoted(demand.text)))
+        elif demand.kind == "name" and demand.text.isupper():
+            constants.add(demand.text)
     written = "\n".join(source.code for source in change.written.values())
     calls = set(_CALLED.findall(written)) - change.old_words - words_of(told)
     lines = []
     for line in _new_lines(change, change.hidden):
         is_pinned = _CHECK.search(line) and any(pattern.search(line) for pattern in settings)
         is_faked = _MOCK.search(line) and not calls.isdisjoint(_replaced_names(line))
-        if is_pinned or is_faked:
+        is_taken_apart = not constants.isdisjoint(_TAKEN_APART.findall(line))
+        if is_pinned or is_faked or is_taken_apart:
             lines.append(line)
     return list(dict.fromkeys(lines))
 

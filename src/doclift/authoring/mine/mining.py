@@ -144,7 +144,7 @@ class _Miner:
         tries_left = _most_tries(mined)
         while (candidates or self._started) and len(mined.tasks) < mined.wanted and not mined.stopped:
             # No more are started than are missing, so the choice does not depend on what finishes first.
-            most_started = min(mined.wanted - len(mined.tasks), (3 if mined.tasks else 1) * jobs)
+            most_started = min(mined.wanted - len(mined.tasks), (3 if mined.tasks else 2) * jobs)
             while candidates and len(self._started) < most_started:
                 self._started.append(pool.submit(self._try, candidates.popleft()))
                 tries_left -= 1

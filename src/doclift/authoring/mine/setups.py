@@ -5,12 +5,12 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 
 from doclift.authoring.mine.fail_to_pass import Unusable
 from doclift.authoring.mine.history import Commit
 from doclift.authoring.mine.remedy import Ran, Remedy
-from doclift.authoring.mine.stacks import Stack, detect_stacks, setup_script, shared_steps
+from doclift.authoring.mine.stacks import Stack, detect_stacks, setup_script, shared_steps, stacks_for
 from doclift.authoring.mine.stacks.python import COMPILE
 from doclift.errors import InputError
 from doclift.files import digest
@@ -34,10 +34,12 @@ class _Choices:
     stacks: list[Stack]  # none if the user wrote the setup
     whole: SetupSteps  # with all of the source, and today's packages
     key: str  # the same for commits that can share
+    lacks_stacks: bool = False  # those of languages that the commit does not touch
 
     @property
-    def skips_scripts(self) -> bool:
-        return any(stack.shared and stack.shared.skips_scripts for stack in self.stacks)
+    def is_partial(self) -> bool:
+        """Whether the best setup leaves out something that the whole one does."""
+        return self.lacks_stacks or any(stack.shared and stack.shared.skips_scripts for stack in self.stacks)
 
 
 class _RememberingTree(CommitTree):
@@ -58,15 +60,15 @@ class Setups:
     def __init__(self, prepared: PreparedExperiment, repo: Repo) -> None:
         self._prepared = prepared
         self._repo = repo
-        self._choices = cache(self._find_choices)
+        self._known: dict[str, _Choices] = {}
         self._tree = partial(_RememberingTree, repo, {})
         self._locks: dict[str, threading.Lock] = {}
         self._newest: dict[str, Commit] = {}
-        self._plain: set[str] = set()  # the keys whose best setup failed
+        self._best_works: dict[str, bool] = {}  # by key
         self._failed: dict[str, Unusable] = {}
         self._failures_in_a_row: list[str] = []
         self._has_worked = False
-        self._scripts = Remedy(tries=1)  # a whole setup, with the project's install scripts
+        self._whole_setup = Remedy(tries=1)
 
     @property
     def keep_failing(self) -> bool:
@@ -79,57 +81,65 @@ class Setups:
         """Groups commits, which come newest first, by their dependencies."""
         groups: dict[str, list[Commit]] = {}
         for commit in commits:
-            key = self._choices(commit.parents[0]).key
+            key = self._choices(commit).key
             groups.setdefault(key, []).append(commit)
             self._newest.setdefault(key, commit)
         return list(groups.values())
 
     def are_alike(self, one: Commit, other: Commit) -> bool:
         """Whether two commits have the same dependencies."""
-        return self._choices(one.parents[0]).key == self._choices(other.parents[0]).key
+        return self._choices(one).key == self._choices(other).key
 
     def languages(self, commit: Commit) -> set[str] | None:
         """The languages whose dependencies are installed. `None` if the user wrote the setup."""
-        return {stack.language for stack in self._choices(commit.parents[0]).stacks} or None
+        return {stack.language for stack in self._choices(commit).stacks} or None
 
     def run_on_parent(self, commit: Commit, run: Callable[[Base], Ran]) -> tuple[Ran, SetupSteps]:
         """Sets a commit's parent up and runs its tests there, and says how it was set up. Raises `Unusable`.
 
-        The first time that tests break without the project's install scripts, they are tried with them.
+        The first time that tests break on a partial setup, they are tried on the whole one.
         """
-        choices = self._choices(commit.parents[0])
+        choices = self._choices(commit)
         base, steps = self._base(commit)
         try:
             return run(base), steps
         except Unusable as failure:
-            if not choices.skips_scripts or steps == choices.whole:
+            if not choices.is_partial or steps == choices.whole:
                 raise
-            ran = self._scripts.apply(failure, lambda: run(self._build(commit.parents[0], choices.whole)))
+            ran = self._whole_setup.apply(failure, lambda: run(self._build(commit.parents[0], choices.whole)))
             return ran, choices.whole
 
     def _base(self, commit: Commit) -> tuple[Base, SetupSteps]:
         parent = commit.parents[0]
-        choices = self._choices(parent)
+        choices = self._choices(commit)
         # The first of a group finds out how it is set up, and the others wait for that.
         with self._locks.setdefault(choices.key, threading.Lock()):
             if known := self._failed.get(choices.key):
                 raise Unusable(known.reason, known.detail)
             best = self._best(choices, self._newest.setdefault(choices.key, commit))
-            if best != choices.whole and choices.key not in self._plain:
-                try:
-                    return self._build(parent, best), best
-                except Unusable as failure:
-                    self._plain.add(choices.key)
-                    end = "".join(f"\n| {line}" for line in failure.detail.splitlines()[-_LAST_LINES:])
-                    self._prepared.say(f"Setup of {parent[:12]} failed, so a plainer one is tried{end}")
+            if choices.key not in self._best_works:
+                base = self._try_best(parent, best) if best != choices.whole else None
+                self._best_works[choices.key] = bool(base)
+                if base:
+                    return base, best
             if not self._has_worked:
                 return self._whole(parent, choices), choices.whole
+        if self._best_works[choices.key] and (base := self._try_best(parent, best)):
+            return base, best
         return self._whole(parent, choices), choices.whole
+
+    def _try_best(self, commit: str, best: SetupSteps) -> Base | None:
+        try:
+            return self._build(commit, best)
+        except Unusable as failure:
+            end = "".join(f"\n| {line}" for line in failure.detail.splitlines()[-_LAST_LINES:])
+            self._prepared.say(f"Setup of {commit[:12]} failed, so a plainer one is tried{end}")
+            return None
 
     def _best(self, choices: _Choices, newest: Commit) -> SetupSteps:
         """A setup that is shared, and has the packages of its commits' time, as far as either can be."""
         stacks = choices.stacks
-        if not stacks or (choices.skips_scripts and self._scripts.has_helped):
+        if not stacks or (choices.is_partial and self._whole_setup.has_helped):
             return choices.whole
         time = self._repo.text("log", "-1", "--no-show-signature", "--format=%cI", newest.id)
         is_recent = datetime.now(UTC) - datetime.fromisoformat(time) < _OLDEST_PACKAGES
@@ -159,17 +169,23 @@ class Setups:
         self._failures_in_a_row.clear()
         return base
 
-    def _find_choices(self, commit: str) -> _Choices:
-        tree = self._tree(commit)
+    def _choices(self, commit: Commit) -> _Choices:
+        if commit.id not in self._known:
+            self._known[commit.id] = self._find_choices(commit)
+        return self._known[commit.id]
+
+    def _find_choices(self, commit: Commit) -> _Choices:
+        tree = self._tree(commit.parents[0])
         whole = setup_steps(self._prepared.spec)
         stacks = detect_stacks(tree) if self._follows_the_project else []
         if stacks:
             whole = SetupSteps(setup_script(stacks))
-        steps = shared_steps(stacks) or whole
+        needed = stacks_for(stacks, commit.lines)
+        steps = shared_steps(needed) or whole
         if not steps.setup_files:
-            return _Choices(stacks, whole, commit)
+            return _Choices(needed, whole, commit.parents[0], needed != stacks)
         contents = [f"{tree.content_id(path)} {path}" for path in matching(steps.setup_files, tree.paths)]
-        return _Choices(stacks, whole, digest(repr(steps), *contents))
+        return _Choices(needed, whole, digest(repr(steps), *contents), needed != stacks)
 
     @cached_property
     def _follows_the_project(self) -> bool:

@@ -1,6 +1,6 @@
 """How a commit of a Python, Node, Go or Rust project is set up, and how its tests are run."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from doclift.authoring.mine.stacks import go, node, python, rust
@@ -8,14 +8,29 @@ from doclift.authoring.mine.stacks.stack import Stack, Suite
 from doclift.git import Changes, Tree
 from doclift.spec.setup import SetupSteps
 
-__all__ = ["Stack", "Suite", "detect_stacks", "find_suites", "setup_script", "shared_steps"]
+__all__ = ["Stack", "Suite", "detect_stacks", "find_suites", "setup_script", "shared_steps", "stacks_for"]
 
 _LANGUAGES = {"python": python, "node": node, "go": go, "rust": rust}
+_ENDINGS = {
+    "python": (".py", ".pyi"),
+    "node": (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte"),
+}
 
 
 def detect_stacks(tree: Tree) -> list[Stack]:
     detected = [language.detect(tree) for language in _LANGUAGES.values()]
     return [stack for stack in detected if stack]
+
+
+def stacks_for(stacks: list[Stack], changed: Collection[str]) -> list[Stack]:
+    """Leaves out Python or Node where a commit changes only the other. Each is often a large download."""
+    touched = set()
+    for language, endings in _ENDINGS.items():
+        if any(path.endswith(endings) for path in changed):
+            touched.add(language)
+    if not any(stack.language in touched for stack in stacks):
+        return stacks
+    return [stack for stack in stacks if stack.language in touched or stack.language not in _ENDINGS]
 
 
 def setup_script(stacks: Iterable[Stack]) -> str:
