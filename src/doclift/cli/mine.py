@@ -23,23 +23,19 @@ app = new_app()
 @app.command()
 def mine(
     path: ExperimentPath = DEFAULT_EXPERIMENT,
-    commit: Annotated[
-        list[str] | None, typer.Option(metavar="SHA", help="Try only this commit. May be repeated.")
-    ] = None,
+    commit: Annotated[list[str] | None, typer.Option(metavar="SHA", help="Try only this commit.")] = None,
     test: Annotated[
         str | None,
-        typer.Option(
-            metavar="CMD", help="Runs a commit's test files, {tests}, and writes a report to {junit}."
-        ),
+        typer.Option(metavar="CMD", help="The command that runs {tests} and writes {junit}."),
     ] = None,
     count: Annotated[
-        int, typer.Option(min=1, max=1000, metavar="N", help="How many tasks to add.")
+        int, typer.Option(min=1, max=1000, metavar="N", help="Add N tasks.")
     ] = mining.DEFAULT_COUNT,
     jobs: Annotated[
-        int, typer.Option("--jobs", "-j", min=1, max=512, metavar="N", help="Commits at a time.")
+        int, typer.Option("--jobs", "-j", min=1, max=512, metavar="N", help="Try N commits at a time.")
     ] = DEFAULT_JOBS,
     rewrite: Annotated[
-        bool, typer.Option("--rewrite", help="Then pay a model to rewrite the unreviewed prompts.")
+        bool, typer.Option("--rewrite", help="Then pay a model to write clearer prompts.")
     ] = False,
     agent: AgentName = None,
     out: Out = None,
@@ -47,7 +43,7 @@ def mine(
     wait: Wait = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Turn commits that change code and tests into tasks. It calls no model, except with --rewrite."""
+    """Turn commits that change code and tests into tasks. Only --rewrite costs money."""
     if (agent or out or wait) and not rewrite:
         raise InputError("--agent, --out and --wait are for rewriting prompts", "Add --rewrite.")
     experiment = load_experiment(path, need_tasks=False)

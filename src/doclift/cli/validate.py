@@ -18,15 +18,13 @@ app = new_app()
 @app.command()
 def validate(
     path: ExperimentPath = DEFAULT_EXPERIMENT,
-    task: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only this task. May be repeated.")
-    ] = None,
+    task: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Check only this task.")] = None,
     jobs: Annotated[
-        int, typer.Option("--jobs", "-j", min=1, max=512, metavar="N", help="Sandboxes at a time.")
+        int, typer.Option("--jobs", "-j", min=1, max=512, metavar="N", help="Run N sandboxes at a time.")
     ] = DEFAULT_JOBS,
     as_json: JsonFlag = False,
 ) -> None:
-    """Grade doing nothing and each solution, twice in every arm. Exits with status 1 on an invalid task."""
+    """Check that each task passes with its solution, and fails without. Exits with 1 if not."""
     experiment = load_experiment(path)
     for name in task or ():
         if name not in experiment.tasks:
