@@ -104,7 +104,7 @@ def test_the_patch_of_a_pruning_is_copied_or_downloaded_and_applies(browser, pru
     assert (root / "AGENTS.md").read_bytes() == before.replace(f"{HARMFUL}\r\n".encode(), b"")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", pytest.param("cp1252", marks=pytest.mark.long)])
 def test_the_patch_of_a_free_review_applies_in_any_encoding(browser, tmp_path, encoding):
     text = "- Écrivez\tclairement.\n- The tables are in `docs/db.md`, café.".encode(encoding)
     root = make_repo(tmp_path / "a shop", {"AGENTS.md": text, "docs/db.md": "# Tables\n"})
@@ -123,6 +123,7 @@ def test_the_patch_of_a_free_review_applies_in_any_encoding(browser, tmp_path, e
     assert decode((root / "AGENTS.md").read_bytes()) == text.decode(encoding).replace("db.md", "tables.md")
 
 
+@pytest.mark.long
 def test_a_finding_that_is_repeated_is_folded_until_its_rule_is_asked_for(browser, tmp_path):
     unsent = "".join(f"- Rule {number} is never read.\n" for number in range(20))
     make_repo(tmp_path, {"AGENTS.md": unsent, "CLAUDE.md": "- Read `gone.md` first.\n", "gone.md": "Old."})
@@ -217,7 +218,14 @@ def test_an_audit_puts_the_page_beside_the_code(browser, tmp_path):
         assert fits(page)
 
 
-@pytest.mark.parametrize("kind", ["prune", "audit", "census", "delivery", "draft"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "prune",
+        "census",
+        *(pytest.param(kind, marks=pytest.mark.long) for kind in ("audit", "delivery", "draft")),
+    ],
+)
 def test_a_run_of_the_first_release_starts_with_its_summary_and_prints_whole(browser, tmp_path, kind):
     unpack(kind, tmp_path)
     run = Run(tmp_path / "finished")

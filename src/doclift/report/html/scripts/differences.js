@@ -28,7 +28,12 @@ function givenText([name, position, note], pairs) {
     return shown;
   }
   const otherLines = others.map((other) => new Set(textAt(other).split("\n")));
-  const own = text.split("\n").filter((line) => line.trim() && otherLines.some((lines) => !lines.has(line)));
+  const lines = text.split("\n").filter((line) => line.trim());
+  const own = lines.filter((line) => otherLines.some((other) => !other.has(line)));
+  if (own.length === lines.length) {
+    shown.append(make("pre", "own", text));
+    return shown;
+  }
   if (own.length) {
     shown.append(make("p", "note", "Lines that its pair did not have:"), make("pre", "own", own.join("\n")));
   } else {
