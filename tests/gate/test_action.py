@@ -56,7 +56,7 @@ def test_forks_are_refused(head, status):
 
 @pytest.mark.parametrize(
     ("change", "status", "said"),
-    [({"AGENTS.md": "Be brief.\n"}, 1, "(gate failed)"), ({"app.py": ""}, 0, "no arm would differ")],
+    [({"AGENTS.md": "Be brief.\n"}, 1, "(gate failed)"), ({"app.py": ""}, 0, "nothing was run")],
 )
 def test_the_gate_script_reports_on_the_branch_alone(tmp_path, change, status, said):
     root = make_experiment(tmp_path / "repo").parents[1]

@@ -144,7 +144,7 @@ def test_rules_with_their_own_checks_are_scored_on_the_same_trials(tmp_path):
         "keep",
     ]
     assert [rule["pinned"] for rule in report["rules"]] == [False, False, False, True, False, True]
-    assert "adherence, not success" in report["rules"][0]["evidence"]
+    assert "follows it, not that tasks go better" in report["rules"][0]["evidence"]
     assert "gone/file.py" in report["rules"][4]["lint"][0]
     assert sum(trial["arm"] in ("full", "none") for trial in report["trials"]) == 2 * 3 * 6
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from support.cli import doclift
+from support.repos import make_repo
 
 COLOUR = re.compile(r"\x1b\[(?:\d+;)*(?:[349]\d|10\d)(?:;\d+)*m")
 STYLE = re.compile(r"\x1b\[[\d;]*m")
@@ -81,3 +82,10 @@ def test_bash_completes_commands_and_their_options(typed, offered):
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run([shutil.which("bash"), "-c", script], env=env, capture_output=True, text=True)
     assert done.stdout.split() == offered, done.stderr
+
+
+def test_a_command_to_copy_is_not_broken_across_lines(tmp_path):
+    rule = "- Keep every amount of money in whole cents, and never in a float.\n"
+    root = make_repo(tmp_path / "shop", {"AGENTS.md": rule * 2})
+    shown = STYLE.sub("", at_terminal("review", root, "--free", columns=40))
+    assert f"git apply {next(root.glob('.doclift/runs/*/review.patch'))}" in shown

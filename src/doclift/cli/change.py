@@ -44,7 +44,7 @@ def open_change(
 
 
 def _say_unchanged(change: GateExperiment, junit: Path | None, paid: PaidOptions) -> None:
-    said = f"No arm would differ: the instructions are the same as at {change.against:.12}. Nothing was run."
+    said = f"The instructions are the same as at {change.against:.12}, so nothing was run."
     write_target(junit, lambda: junit_skipped(said))
     write_target(paid.markdown, lambda: f"{said}\n")
     if paid.as_json:

@@ -39,8 +39,8 @@ err = _console(stderr=True)
 def show(renderable: RenderableType, console: Console = out) -> None:
     """Sentences are wrapped for people, and left on one line for pipes."""
     if isinstance(renderable, str | Text):
-        text = printable(renderable) if isinstance(renderable, str) else renderable
-        console.print(text, soft_wrap=not console.is_terminal)
+        text = Text(printable(renderable)) if isinstance(renderable, str) else renderable
+        console.print(text, soft_wrap=text.no_wrap or not console.is_terminal)
     else:
         console.print(renderable)
 

@@ -12,7 +12,7 @@ from doclift.records.run import Run
 from doclift.records.run_folders import shortest_name
 from doclift.report.data import trial_json
 from doclift.report.numbers import dollars
-from doclift.report.terminal import line
+from doclift.report.terminal import copyable, line
 
 _OUTCOMES = {"blocked": "not measured", "pending": "not run yet", "unneeded": "not needed"}
 
@@ -32,7 +32,7 @@ def trial_list_text(run: Run, results: Sequence[Result]) -> Iterator[RenderableT
     for result in sorted(results, key=lambda result: result.trial):
         yield f"{result.trial.id:<{width}}   {_outcome_words(result)}"
     example = next((result for result in results if result.outcome in ("fail", "blocked")), results[0])
-    yield f"\nTo see one: doclift show {name} {shlex.quote(example.trial.id)}"
+    yield copyable(f"\nTo see one: doclift show {name} {shlex.quote(example.trial.id)}")
 
 
 def _outcome_words(result: Result) -> str:

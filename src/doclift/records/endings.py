@@ -119,7 +119,7 @@ ENDINGS: dict[str, Ending] = {
     "cut-short": Ending(NextAction.BLOCK, "it was cut short before it was decided"),
     "request-refused": Ending(NextAction.BLOCK, "the provider refused a request"),
     "check-blocked": Ending(NextAction.BLOCK, "a check could not decide"),
-    "no-occasion": Ending(NextAction.BLOCK, "the check that is the outcome had no occasion"),
+    "no-occasion": Ending(NextAction.BLOCK, "what the deciding check looks at never came up"),
 }
 _UNKNOWN = Ending(NextAction.BLOCK, "it ended in an unknown way")
 CAPPED: tuple[EndingName, ...] = ("timed-out", "turn-cap", "cost-cap", "context-overflow")

@@ -12,7 +12,7 @@ from doclift.report.markdown import outline_markdown
 from doclift.report.summary import Summary
 from doclift.report.table import Outline as Outline
 from doclift.report.table import Table, filled
-from doclift.report.terminal import draw, line, summary_text
+from doclift.report.terminal import copyable, draw, line, summary_text
 
 
 class OutlineReport(ABC):
@@ -31,7 +31,7 @@ class OutlineReport(ABC):
 
     def text(self) -> Iterator[RenderableType]:
         yield from summary_text(self.summary())
-        yield from map(line, self.local_words())
+        yield from map(copyable, self.local_words())
         yield from details_text(self.details())
 
     def markdown(self) -> str:

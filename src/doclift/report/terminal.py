@@ -23,6 +23,11 @@ def line(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
+def copyable(text: str) -> Text:
+    """Text with a path or a command. It gets no line breaks, which would spoil a copy."""
+    return Text(printable(text), no_wrap=True)
+
+
 def summary_text(summary: Summary, found_style: str = "") -> Iterator[RenderableType]:
     """The title, and each part under its heading."""
     yield line(summary.title, "bold underline")

@@ -131,7 +131,7 @@ class RuleVerdicts:
         # A missing trial counts against each claim.
         if compare(cells, spec.alpha * ADHERENCE_SHARE / tied, spec.margin).verdict == "helps":
             verdict = "keep"
-            evidence = f"{evidence} That shows adherence, not success."
+            evidence = f"{evidence} That shows that the agent follows it, not that tasks go better."
         elif rate_interval(none.passes, none.planned, spec.alpha)[0] >= FOLLOWED_ANYWAY_FROM:
             verdict = "followed-anyway"
         elif rate_interval(full.passes + full.missing, full.planned, spec.alpha)[1] < IGNORED_BELOW:
@@ -150,7 +150,7 @@ class RuleVerdicts:
         if relevance.intersection(found.unfinished):
             why = "have not been searched yet"
         elif relevance.intersection(found.unresolved):
-            why = "were too noisy, or blocked"
+            why = "varied too much, or could not be measured"
         else:
             why = "failed with it and without it, so they show nothing"
         return self._said(rule, "untested", f"The tasks that it is relevant to {why}.", list(relevance))

@@ -136,7 +136,7 @@ class Decider:
         if any(hold.broken for hold in holds):
             return keep.also(f"It was broken once it was moved to {target}, so it stays here.")
         if not all(hold.followed for hold in holds) and self._measured.is_edit_tested:
-            return keep.also(f"It may do as well in {target}, but had no occasion there.")
+            return keep.also(f"It may do as well in {target}, but it did not arise in the trials there.")
         where = f"It arises only in {target.rpartition('/')[0]}/, so {target} can hold it."
         moved = RuleDecision("move", "measured", f"{counts} {where}", in_patch=True)
         return moved.also(words.under_the_edit(self._measured.hold(agent, rule)))
