@@ -49,7 +49,7 @@ def census(
     *,
     paid: PaidOptions,
 ) -> None:
-    """List the lessons that your team wrote down, and count those that agents would see."""
+    """List the lessons that your team wrote down. Count those that agents would see."""
     loaded = load_experiment(experiment, need_tasks=False)
     opened = dict(_named(loaded, where) for where in repos or [str(own_repo(loaded).root)])
     private = [repo.root for repo in opened.values()] + paid.private
@@ -82,7 +82,7 @@ def delivery(
     *,
     paid: PaidOptions,
 ) -> None:
-    """Ask a judge whether the text that agents get teaches each lesson."""
+    """Test whether each lesson reaches agents. A judge reads the text that they get."""
     loaded = load_experiment(experiment, need_tasks=False)
     lessons = load_lessons(path, loaded)
     with prepare(loaded, tell, paid.private) as prepared:

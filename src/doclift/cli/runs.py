@@ -1,4 +1,5 @@
 import gc
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -51,9 +52,8 @@ def runs(
 
 
 def _run_json(run: ListedRun) -> dict[str, object]:
-    return (
-        {"name": run.folder.name} | asdict(run) | {"folder": str(run.folder), "begun": run.begun.isoformat()}
-    )
+    as_text = {"folder": str(run.folder), "begun": run.begun.isoformat()}
+    return {"name": run.folder.name} | asdict(run) | as_text
 
 
 def _listing(folders: Sequence[Path], most: int) -> Iterator[RenderableType]:
@@ -62,7 +62,7 @@ def _listing(folders: Sequence[Path], most: int) -> Iterator[RenderableType]:
     if len(folders) > most:
         yield f"--all lists {count(len(folders) - most, 'older run')}."
     yield f"The runs are in {short_path(folders[0].parent)}."
-    yield f"To read one: doclift report {shortest_name(folders[0])}"
+    yield f"To read one: doclift report {shlex.quote(shortest_name(folders[0]))}"
 
 
 def _run_lines(run: ListedRun) -> Iterator[RenderableType]:
