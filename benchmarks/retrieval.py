@@ -3,8 +3,13 @@
     python benchmarks/retrieval.py QUERIES.jsonl OWNER/NAME=PATH...
 
 Each line of QUERIES has `repo`, `corpus_commit`, `query`, `paths` and `relevant` (the paths of the records
-to find). A search sees that commit's whole tree and its ancestors, and nothing later. The baselines
-rank only the records in the folders that hold relevant ones, which the search is not told.
+to find). Each query is searched in two conditions:
+
+  at the commit        The search sees that commit's tree and history, and nothing later.
+  with later records   It sees the records and history of HEAD. A query is left out if HEAD lacks its records.
+
+The baselines rank only the records in the folders that hold relevant ones, which the search is not told.
+The exit status is 1 unless the search is ahead of BM25 in both conditions and meets the speed targets.
 """
 
 import argparse
@@ -16,9 +21,11 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import bm25s
+import numpy as np
 
 from doclift.context import check_installed
 from doclift.context.folder import Folder
@@ -30,7 +37,24 @@ from doclift.git import CommitTree, EditedTree, Repo
 from doclift.limits import MIB
 
 TOP = 3
+RESAMPLES = 10_000
 TIMED_RECORDS = 250
+MOST_INDEX_SECONDS = 60
+MOST_QUERY_MS = 100
+
+
+class LaterTree(CommitTree):
+    """HEAD, with a task's files as they were before it. Afterwards they often cite the record to find."""
+
+    def __init__(self, repo, before):
+        super().__init__(repo, "HEAD")
+        self._before = CommitTree(repo, before)
+
+    def read(self, path):
+        """Read a task's file. The index reads records with `read_many`, so those are HEAD's."""
+        if path not in self._before.paths:
+            raise FileNotFoundError(path)
+        return self._before.read(path)
 
 
 def bm25(texts, query):
@@ -56,19 +80,51 @@ def rankings(index, tree, query, folders):
     return found | {"BM25": bm25(texts, query) if texts else [], "newest three": list(reversed(texts))}
 
 
-def report_recall(repo, queries):
+def recalls_by_method(repo, queries, tree_at):
     folders = {posixpath.dirname(path) for query in queries for path in query["relevant"]}
-    recalls, index = {}, None
+    recalls = defaultdict(list)
+    index = None
     for query in queries:
-        tree, relevant = CommitTree(repo, query["corpus_commit"]), set(query["relevant"])
+        tree = tree_at(repo, query["corpus_commit"])
         if index is None or not index.follow(tree):
             index = Index(tree)
+        relevant = set(query["relevant"])
         for method, paths in rankings(index, tree, query, folders).items():
-            recalls.setdefault(method, []).append(len(relevant & set(paths[:TOP])) / len(relevant))
-    print(f"  {'recall@3':<22}{'all':>6}{'odd lines':>12}{'even lines':>12}")
+            recalls[method].append(len(relevant & set(paths[:TOP])) / len(relevant))
+    return recalls
+
+
+def interval(queries, differences):
+    """A 95% bootstrap interval of the mean. Queries for one record are alike, so they are drawn together."""
+    groups = defaultdict(list)
+    for query, difference in zip(queries, differences, strict=True):
+        groups[query["relevant"][0]].append(difference)
+    sums = np.array([sum(group) for group in groups.values()])
+    sizes = np.array([len(group) for group in groups.values()])
+    drawn = np.random.default_rng(0).integers(len(groups), size=(RESAMPLES, len(groups)))
+    return np.percentile(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1), [2.5, 97.5])
+
+
+def report_condition(condition, repo, queries, tree_at):
+    """Print one condition's recall, and return the targets that it misses."""
+    if not queries:
+        return [f"no query to search {condition}"]
+    recalls = recalls_by_method(repo, queries, tree_at)
+    print(f"  recall@{TOP} {condition}, {len(queries)} queries")
     for method, each in recalls.items():
-        whole, odd, even = (statistics.mean(part or [0]) for part in (each, each[::2], each[1::2]))
-        print(f"  {method:<22}{whole:>6.3f}{odd:>12.3f}{even:>12.3f}")
+        print(f"    {method:<22}{statistics.mean(each):.3f}")
+    differences = np.subtract(recalls["doclift"], recalls["BM25"])
+    lead = round(differences.mean(), 9)  # so that a rounding error cannot pass for a lead
+    low, high = interval(queries, differences)
+    print(f"    {'lead over BM25':<21}{lead:+.3f} (95% interval {low:+.3f} to {high:+.3f})", flush=True)
+    return [] if lead > 0 else [f"not ahead of BM25 {condition}"]
+
+
+def report_recall(repo, queries):
+    at_head = CommitTree(repo, "HEAD").paths
+    answerable = [query for query in queries if all(path in at_head for path in query["relevant"])]
+    missed = report_condition("at the commit", repo, queries, CommitTree)
+    return missed + report_condition("with later records", repo, answerable, LaterTree)
 
 
 def timed(work, *args):
@@ -92,11 +148,18 @@ def report_speed(repo, queries):
         searches = [
             timed(lambda q: folder.index().search(q["query"], q["paths"]), query) for query in queries
         ]
-    scaled = f"{wall * TIMED_RECORDS / len(sources):.1f} s for {TIMED_RECORDS}"
+    scaled_wall = wall * TIMED_RECORDS / len(sources)
+    scaled = f"{scaled_wall:.1f} s for {TIMED_RECORDS}"
     print(f"  index {len(sources)} files: {wall:.1f} s ({cpu:.1f} s of CPU), or {scaled}")
     for clock, seconds in zip(("wall", "CPU"), zip(*searches, strict=True), strict=True):
         median, slowest = statistics.median(seconds) * 1000, max(seconds) * 1000
         print(f"  warm query, {clock}: median {median:.0f} ms, slowest {slowest:.0f} ms")
+    missed = []
+    if scaled_wall > MOST_INDEX_SECONDS:
+        missed.append(f"indexing {TIMED_RECORDS} files takes over {MOST_INDEX_SECONDS} s")
+    if max(seconds for seconds, _ in searches) * 1000 > MOST_QUERY_MS:
+        missed.append(f"a warm query takes over {MOST_QUERY_MS} ms")
+    return missed
 
 
 def main():
@@ -108,6 +171,7 @@ def main():
     check_installed()
     lines = read_text(arguments.queries, 256 * MIB).split("\n")
     queries = [{"paths": []} | json.loads(line) for line in lines if line.strip()]
+    missed = []
     for name, _, path in (given.partition("=") for given in arguments.repos):
         own = [query for query in queries if query["repo"] == name]
         if not own or not path:
@@ -115,11 +179,14 @@ def main():
         print(f"{name}: {len(own)} queries", flush=True)
         for part, report in (("recall", report_recall), ("speed", report_speed)):
             if arguments.only in (None, part):
-                report(Repo(Path(path).absolute()), own)
+                missed += [f"{name}: {miss}" for miss in report(Repo(Path(path).absolute()), own)]
+    for miss in missed:
+        print(f"MISSED {miss}")
+    return 1 if missed else 0
 
 
 if __name__ == "__main__":
     try:
-        main()
+        sys.exit(main())
     except InputError as error:
         sys.exit(f"error: {error}")

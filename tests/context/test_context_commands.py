@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -124,7 +125,14 @@ def test_without_the_extra(project):
     assert "missing: mcp, onnx" in done.stderr and "pip install '.[context]'" in done.stderr
 
 
-def test_the_benchmark_sees_nothing_after_the_corpus_commit(tmp_path):
+def run_benchmark(folder, queries, *options):
+    write(folder, {"queries.jsonl": "\n".join(map(json.dumps, queries))})
+    script = Path(__file__).parents[2] / "benchmarks/retrieval.py"
+    command = [sys.executable, script, "queries.jsonl", "a/shop=shop", *options]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_the_benchmark_sees_later_records_in_one_condition_and_fails_on_a_tie(tmp_path):
     root = make_repo(tmp_path / "shop", RECORDS)
     asked = {"repo": "a/shop", "corpus_commit": git(root, "rev-parse", "HEAD")}
     commit(root, {"docs/adr/0009-fonts.md": nygard("Fonts", "Use Helvetica.")})
@@ -132,10 +140,22 @@ def test_the_benchmark_sees_nothing_after_the_corpus_commit(tmp_path):
         asked | {"query": "money", "relevant": [MONEY]},
         asked | {"query": "Helvetica", "relevant": ["docs/adr/0009-fonts.md"]},
     ]
-    write(tmp_path, {"queries.jsonl": "\n".join(map(json.dumps, queries))})
-    script = Path(__file__).parents[2] / "benchmarks/retrieval.py"
-    shown = subprocess.check_output(
-        [sys.executable, script, "queries.jsonl", "a/shop=shop"], cwd=tmp_path, text=True
-    )
-    assert ["doclift", "0.500", "1.000", "0.000"] in map(str.split, shown.splitlines())
-    assert "warm query" in shown
+    done = run_benchmark(tmp_path, queries)
+    assert re.findall(r"doclift +(\S+)", done.stdout) == ["0.500", "1.000"]
+    assert "warm query" in done.stdout
+    assert "MISSED a/shop: not ahead of BM25 at the commit" in done.stdout
+    assert "MISSED a/shop: not ahead of BM25 with later records" in done.stdout
+    assert done.returncode == 1
+
+
+def test_the_benchmark_passes_on_a_lead_and_hides_citations_that_the_task_added(tmp_path):
+    root = make_repo(tmp_path / "shop", RECORDS)
+    asked = {"repo": "a/shop", "corpus_commit": git(root, "rev-parse", "HEAD"), "relevant": [LOGS]}
+    commit(root, {"mask.py": "# See 0004.md\n"})
+    queries = [
+        asked | {"query": "mask phone numbers and email addresses"},
+        asked | {"query": "tidy up", "paths": ["mask.py"]},
+    ]
+    done = run_benchmark(tmp_path, queries, "--only", "recall")
+    assert re.findall(r"doclift +(\S+)", done.stdout) == ["0.500", "0.500"]
+    assert done.returncode == 0

@@ -88,6 +88,24 @@ def test_at_most_ten_with_what_recent_commits_cite_first(tmp_path):
     assert found(open_index(CommitTree(Repo(root), before)), "cache pages")[0] == "adr/0012-cache.md"
 
 
+def test_older_much_better_matches_are_not_buried_by_newer_records(tmp_path):
+    older = {
+        "adr/0001-retries.md": nygard("Retry failed webhooks", "Retry a failed webhook with backoff."),
+        "adr/0002-backoff.md": nygard("Backoff for failed webhooks", "Retry webhooks with double backoff."),
+        "adr/0003-limit.md": nygard("Retry limit for failed webhooks", "Retry five times, with backoff."),
+    }
+    newer = {
+        f"adr/{number:04}-{topic}.md": nygard(f"Webhook {topic}", f"Each webhook delivery has {topic}.")
+        for number, topic in enumerate(["signatures", "versions", "headers", "owners", "timeouts"], start=4)
+    }
+    root = make_repo(tmp_path, older | newer)
+    for number in [6, 7, 8] * 3:
+        commit(root, {}, f"Go on with ADR {number}")
+    paths = found(Folder(root).index(), "retry failed webhooks with backoff")
+    assert paths[:2] == ["adr/0001-retries.md", "adr/0002-backoff.md"]
+    assert paths.index("adr/0003-limit.md") < paths.index("adr/0007-owners.md")
+
+
 @pytest.mark.parametrize("with_git", [False, True])
 def test_edits_are_followed(project, with_git):
     if with_git:

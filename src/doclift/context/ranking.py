@@ -1,4 +1,8 @@
-"""From evidence to an order. Scores are log-odds; docs/context.md says where the weights come from."""
+"""From evidence to an order. Scores are log-odds.
+
+The weights are rounded from a softmax regression on commit messages that cite a record. The limit on
+recency and the cut-offs were chosen on such messages too. The relevance bar suits this model only.
+"""
 
 import math
 from collections import Counter
@@ -16,13 +20,11 @@ from doclift.context.words import Scores
 _WORDS = 4
 _MEANING = 15
 _PATHS = 1
-_LENGTH = -0.4
 # What is known of it besides.
 _DECISION = 3
-_CURRENCY = 0.5
 _CITED_BY_MATCHES = 0.6
-_CURRENT_WORK = 0.3  # the weight of a second reading, in which the task goes on with the team's current work
-_CLEAR_LEAD = 1
+_MOST_FOR_RECENCY = 3  # a limit, so that recency cannot lift a record over one that fits much better
+_CLEAR_LEAD = 1  # a record that fits this much better than every other is first, whatever its age
 _FAR_BEHIND = 7
 _NEARLY = 0.05
 _TIED_TO_A_PATH = 0.25
@@ -34,29 +36,25 @@ class Ranking:
     ) -> None:
         self._references = references
         self._is_decision = np.array([document.is_decision for document in documents])
-        self._length = np.log([len(document.passages) for document in documents])
-        self._currency = np.log(activity + 0.5 / (1 + _newer_records(documents)))
+        newness = 0.5 / (1 + _newer_records(documents))
+        self._recency = np.minimum(activity + newness, 1)
 
     def order(self, evidence: RecordScores) -> list[int]:
         """The relevant records, best first. Recency and citations order them, and make none relevant."""
-        fit = (
-            _WORDS * evidence.words
-            + _MEANING * evidence.meaning
-            + _PATHS * evidence.paths
-            + _LENGTH * self._length
-        )
+        fit = _WORDS * evidence.words + _MEANING * evidence.meaning + _PATHS * evidence.paths
         asked_for = (evidence.cited > 0) & self._is_decision
         shown = asked_for | (_relevant(evidence) & (fit >= fit.max() - _FAR_BEHIND))
-        chance = self._chance(fit)
+        scores = fit + self._bonus(fit)
         if (leader := _clear_leader(fit + self._is_decision)) is not None:
-            chance[leader] = math.inf
-        return [int(place) for place in np.lexsort((-chance, ~asked_for)) if shown[place]]
+            scores[leader] = math.inf
+        return [int(place) for place in np.lexsort((-scores, ~asked_for)) if shown[place]]
 
-    def _chance(self, fit: Scores) -> Scores:
+    def _bonus(self, fit: Scores) -> Scores:
+        """What each record gains by its kind, by citations from the best matches, and by being recent."""
         cited = np.log1p(len(fit) * self._references.passed_on(_softmax(fit)))
         kind = _DECISION * self._is_decision
-        by_topic = _softmax(fit + kind + _CURRENCY * self._currency + _CITED_BY_MATCHES * cited)
-        return by_topic + _CURRENT_WORK * _softmax(fit / 4 + kind + self._currency)
+        bonus: Scores = kind + _CITED_BY_MATCHES * cited + _MOST_FOR_RECENCY * self._recency
+        return bonus
 
 
 def _relevant(evidence: RecordScores) -> NDArray[np.bool_]:
