@@ -83,7 +83,7 @@ def test_what_is_not_zero_never_looks_like_it():
         "+30",
     ]
     assert [dollars(amount) for amount in (None, 0, 0.004, 1.2)] == [
-        "unavailable",
+        "not known",
         "$0.00",
         "$0.0040",
         "$1.20",

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -5,9 +6,9 @@ import typer
 from doclift.authoring.mine import mining
 from doclift.authoring.mine.report import mining_advice, mining_json, mining_text
 from doclift.cli.app import new_app
-from doclift.cli.options import DEFAULT_JOBS, AgentName, ExperimentPath, Out, Wait, Yes
+from doclift.cli.options import DEFAULT_JOBS, AgentName, ExperimentPath, Markdown, Out, Wait, Yes
 from doclift.cli.output import JsonFlag, show_all, show_json, tell
-from doclift.cli.results import tell_page
+from doclift.cli.results import check_targets, tell_page, write_target
 from doclift.cli.spending import Terminal, exit_if_blocked, exit_if_halted, print_result
 from doclift.errors import InputError
 from doclift.runner.active_run import RunOptions
@@ -41,11 +42,13 @@ def mine(
     out: Out = None,
     yes: Yes = False,
     wait: Wait = False,
+    markdown: Markdown = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Turn commits that change code and tests into tasks. Only --rewrite costs money."""
-    if (agent or out or wait) and not rewrite:
-        raise InputError("--agent, --out and --wait are for rewriting prompts", "Add --rewrite.")
+    if (agent or out or wait or markdown) and not rewrite:
+        raise InputError("--agent, --out, --wait and --markdown are for rewriting prompts", "Add --rewrite.")
+    check_targets(path, markdown)
     experiment = load_experiment(path, need_tasks=False)
     agent = agent or next(iter(experiment.spec.agents))
     with prepare(experiment, tell) as prepared:
@@ -55,7 +58,7 @@ def mine(
     if rewrite and mined.stopped != "interrupted":
         experiment = load_experiment(path, need_tasks=False)
         if mined_drafts(experiment):
-            _rewrite(experiment, mined, agent, RunOptions(out, jobs, wait), yes=yes, as_json=as_json)
+            _rewrite(experiment, mined, agent, RunOptions(out, jobs, wait), markdown, yes=yes, as_json=as_json)
             return
     if as_json:
         show_json(mining_json(mined))
@@ -71,6 +74,7 @@ def _rewrite(
     mined: mining.Mined,
     agent: str,
     options: RunOptions,
+    markdown: Path | None,
     *,
     yes: bool,
     as_json: bool,
@@ -84,5 +88,6 @@ def _rewrite(
         tell_page(result.run)
     else:
         print_result(result, as_json=False)
+    write_target(markdown, result.report.markdown)
     exit_if_halted(result.halt)
     exit_if_blocked(result.report)
