@@ -58,7 +58,9 @@ def mine(
     if rewrite and mined.stopped != "interrupted":
         experiment = load_experiment(path, need_tasks=False)
         if mined_drafts(experiment):
-            _rewrite(experiment, mined, agent, RunOptions(out, jobs, wait), markdown, yes=yes, as_json=as_json)
+            _rewrite(
+                experiment, mined, agent, RunOptions(out, jobs, wait), markdown, yes=yes, as_json=as_json
+            )
             return
     if as_json:
         show_json(mining_json(mined))
