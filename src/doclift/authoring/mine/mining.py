@@ -71,13 +71,15 @@ def mine(
         return mined
     miner = _Miner(prepared, repo, test_command, mined, is_chosen=bool(revisions))
     try:
-        miner.run(_sift(prepared, repo, revisions, mined), jobs)
+        miner.run(_sift(prepared, repo, revisions, mined, jobs), jobs)
     except KeyboardInterrupt:
         mined.stopped = "interrupted"
     return mined
 
 
-def _sift(prepared: PreparedExperiment, repo: Repo, revisions: Sequence[str], mined: Mined) -> list[Commit]:
+def _sift(
+    prepared: PreparedExperiment, repo: Repo, revisions: Sequence[str], mined: Mined, jobs: int
+) -> list[Commit]:
     """The commits that are worth running, newest first. The others are rejected."""
     if revisions:
         named = [one_commit(repo, revision) for revision in revisions]
@@ -90,16 +92,22 @@ def _sift(prepared: PreparedExperiment, repo: Repo, revisions: Sequence[str], mi
         )
     existing = {mined_commit(task) for task in prepared.experiment.tasks.values()}
     why_not = why_impossible if revisions else why_unsuitable
-    candidates: list[Commit] = []
-    for commit in commits:
+
+    def reason_against(commit: Commit) -> str | None:
         if commit.id in existing or (mined.folder / commit.task_name).exists():
-            mined.rejected.append(Rejection(commit, "it is already a task"))
-        elif reason := why_not(repo, commit):
-            mined.rejected.append(Rejection(commit, reason))
-        else:
-            candidates.append(commit)
-        if not revisions and _are_enough(candidates, mined):
-            break
+            return "it is already a task"
+        return why_not(repo, commit)
+
+    candidates: list[Commit] = []
+    with open_pool(prepared, jobs) as pool:
+        for commit, reason in zip(commits, pool.map(reason_against, commits), strict=True):
+            if reason:
+                mined.rejected.append(Rejection(commit, reason))
+            else:
+                candidates.append(commit)
+            if not revisions and _are_enough(candidates, mined):
+                break
+        pool.shutdown(cancel_futures=True)
     return candidates
 
 
@@ -127,17 +135,17 @@ class _Miner:
         self._explained: set[str] = set()  # the reasons whose output has been shown
 
     def run(self, commits: list[Commit], jobs: int) -> None:
-        candidates = deque(self._in_order(commits))
+        candidates = deque(self._in_order(commits, jobs))
         with open_pool(self._prepared, jobs) as pool:
             try:
                 self._prove(pool, candidates, jobs)
             finally:
                 self._abandon(pool)
 
-    def _in_order(self, commits: list[Commit]) -> list[Commit]:
+    def _in_order(self, commits: list[Commit], jobs: int) -> list[Commit]:
         if self._is_chosen:
             return commits
-        return best_first(self._setups.grouped(commits), self._mined.wanted)
+        return best_first(self._setups.grouped(commits, jobs), self._mined.wanted)
 
     def _prove(self, pool: ThreadPoolExecutor, candidates: deque[Commit], jobs: int) -> None:
         mined = self._mined

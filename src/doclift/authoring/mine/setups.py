@@ -16,6 +16,7 @@ from doclift.errors import InputError
 from doclift.files import digest
 from doclift.git import CommitTree, File, Repo
 from doclift.git.globs import matching
+from doclift.runner.parallel import in_parallel
 from doclift.runner.prepared import PreparedExperiment
 from doclift.spec.setup import SetupSteps, setup_steps
 from doclift.workspace.base import Base
@@ -77,13 +78,13 @@ class Setups:
         latest = self._failures_in_a_row[-enough:]
         return len(latest) == enough and len(set(latest)) == 1
 
-    def grouped(self, commits: Sequence[Commit]) -> list[list[Commit]]:
+    def grouped(self, commits: Sequence[Commit], jobs: int) -> list[list[Commit]]:
         """Groups commits, which come newest first, by their dependencies."""
         groups: dict[str, list[Commit]] = {}
-        for commit in commits:
-            key = self._choices(commit).key
-            groups.setdefault(key, []).append(commit)
-            self._newest.setdefault(key, commit)
+        all_choices = in_parallel(self._prepared, self._choices, commits, jobs)
+        for commit, choices in zip(commits, all_choices, strict=True):
+            groups.setdefault(choices.key, []).append(commit)
+            self._newest.setdefault(choices.key, commit)
         return list(groups.values())
 
     def are_alike(self, one: Commit, other: Commit) -> bool:

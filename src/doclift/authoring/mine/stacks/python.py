@@ -60,7 +60,8 @@ def suites(tree: Tree, tests: list[str], changes: Changes) -> list[Suite]:
 
 
 def _rerun(command: str, only: list[str] | None) -> str:
-    """Leaves out what only explains a failure, and the tests that are not asked for."""
+    """Leaves out what only explains a failure, bytecode that would be thrown away, and unwanted tests."""
+    command = command.replace("python3", "python3 -B", 1)
     command += " --assert=plain --tb=no"
     if only and len(only) <= _MOST_SELECTED:
         names = dict.fromkeys(test.partition("[")[0].rpartition("::")[2] for test in only)
