@@ -11,7 +11,7 @@ from support.cli import doclift, doclift_json
 from support.experiments import FILES, write_experiment
 from support.repos import commit, git, make_repo, memory_tree, write
 
-from doclift.authoring.mine.fail_to_pass import Unusable, find_fail_to_pass
+from doclift.authoring.mine.fail_to_pass import Unusable, WorkStates, find_fail_to_pass
 from doclift.authoring.mine.history import Commit, one_commit
 from doclift.authoring.mine.ordering import best_first
 from doclift.authoring.mine.remedy import Remedy
@@ -41,7 +41,8 @@ class ScriptedSandbox:
 
     def prove(self):
         hidden = {"a.test.js": None}
-        [result] = find_fail_to_pass(self, None, [Suite("{junit}")], hidden, hidden | {"a.py": None})
+        solved = hidden | {"a.py": None}
+        [result] = find_fail_to_pass(self, None, [Suite("{junit}")], WorkStates(hidden, solved, solved))
         return result.fail_to_pass, result.keep_passing
 
 
@@ -144,3 +145,11 @@ def test_an_unknown_runner_ends_in_the_advice_to_name_one(tmp_path):
     commit(tmp_path, {"a.rb": "A = 1\n", "test/a_test.rb": "A\n"}, "Fix the price")
     said = doclift("mine", write_experiment(tmp_path)).stdout
     assert " ".join(said.split()).endswith("or give --test.")
+
+
+def test_tests_that_need_a_file_which_an_arm_removes_make_no_task(tmp_path):
+    make_repo(tmp_path, FILES)
+    fix = commit(tmp_path, {"app.py": "PRICE = 20\n", "tests/price": "20\n"}, "Fix the price")
+    test = "grep -qf tests/price app.py && test -f AGENTS.md"
+    mined = doclift_json("mine", write_experiment(tmp_path), "--test", test, "--commit", fix)
+    assert mined["rejected"][0]["reason"].endswith("need a file that an arm removes")

@@ -41,6 +41,14 @@ class SuiteResult:
     unsteady: list[str]
 
 
+class WorkStates(NamedTuple):
+    """The changes to the base on which a commit's tests run. Each has the hidden files."""
+
+    hidden: Changes
+    solved: Changes
+    bare: Changes  # solved, and without the files that any arm removes
+
+
 class _Outcome(NamedTuple):
     passed: list[str]
     failed: list[str]
@@ -57,13 +65,13 @@ class _Outcome(NamedTuple):
 
 
 def find_fail_to_pass(
-    sandbox: CheckSandbox, snapshot: Snapshot, suites: list[Suite], hidden: Changes, solved: Changes
+    sandbox: CheckSandbox, snapshot: Snapshot, suites: list[Suite], states: WorkStates
 ) -> list[SuiteResult]:
     """Finds the tests that fail twice without the change and pass twice with it, and those that always pass.
 
-    `solved` holds the hidden files too. A result with tests that start to pass comes first.
+    A result with tests that start to pass comes first.
     """
-    provers = [_SuiteProver(sandbox, snapshot, suite, hidden, solved) for suite in suites]
+    provers = [_SuiteProver(sandbox, snapshot, suite, states) for suite in suites]
     # Many commits break no test by their absence, which one run shows.
     if all(prover.untouched.is_green for prover in provers):
         raise Unusable(_NOTHING_TO_FIX)
@@ -74,14 +82,17 @@ def find_fail_to_pass(
                 "no test starts to pass, and some fail on the commit itself", failures, broken=True
             )
         raise Unusable(_NOTHING_TO_FIX)
+    unsteady_reason = "its tests are flaky"
+    if states.bare != states.solved:
+        unsteady_reason += ", or need a file that an arm removes"
     try:
         results = [prover.confirm(tried) for prover, tried in zip(provers, first, strict=True)]
     except Unusable as failure:
-        raise Unusable("its tests are flaky", failure.detail) from None
+        raise Unusable(unsteady_reason, failure.detail) from None
     results.sort(key=lambda result: not result.fail_to_pass)
     if not results[0].fail_to_pass:
         unsteady = "\n".join("\n".join(result.unsteady) for result in results)
-        raise Unusable("its tests are flaky", unsteady)
+        raise Unusable(unsteady_reason, unsteady)
     return results
 
 
@@ -103,14 +114,11 @@ class _Round(NamedTuple):
 class _SuiteProver:
     """Runs one suite without and with a change. Creating it makes the first run, without."""
 
-    def __init__(
-        self, sandbox: CheckSandbox, snapshot: Snapshot, suite: Suite, hidden: Changes, solved: Changes
-    ) -> None:
+    def __init__(self, sandbox: CheckSandbox, snapshot: Snapshot, suite: Suite, states: WorkStates) -> None:
         self._run = partial(_run, sandbox, snapshot)
         self.suite = suite
-        self.hidden = hidden
-        self.solved = solved
-        self.untouched = self._run(suite.cheap_command(), hidden, 2 * _GRACE_SECONDS)
+        self.hidden, self.solved, self.bare = states
+        self.untouched = self._run(suite.cheap_command(), self.hidden, 2 * _GRACE_SECONDS)
 
     def first_round(self) -> _Round:
         """Runs the task's own command with the change."""
@@ -126,7 +134,7 @@ class _SuiteProver:
 
     def confirm(self, first: _Round) -> SuiteResult:
         """Runs the tests again, and leaves out each that ends in another way."""
-        after = self._run(self.suite.cheap_command(), self.solved, _SECONDS)
+        after = self._run(self.suite.cheap_command(), self.bare, _SECONDS)
         _require_passes(after)
         before = self._before_again(first)
         _require_end(before)

@@ -6,7 +6,7 @@ from functools import partial
 
 from doclift.authoring.demands import Change
 from doclift.authoring.mine.candidates import kind_of
-from doclift.authoring.mine.fail_to_pass import SuiteResult, Unusable, find_fail_to_pass
+from doclift.authoring.mine.fail_to_pass import SuiteResult, Unusable, WorkStates, find_fail_to_pass
 from doclift.authoring.mine.history import Commit
 from doclift.authoring.mine.issues import linked_issue
 from doclift.authoring.mine.prompt import PromptDraft
@@ -19,10 +19,12 @@ from doclift.git import Changes, CommitTree, EditedTree, File, Repo
 from doclift.grading.protect import restore
 from doclift.runner.prepared import PreparedExperiment
 from doclift.spec.setup import SetupSteps, setup_steps
+from doclift.spec.table import as_list
 from doclift.workspace.base import Base
 from doclift.workspace.layers import overlaid
 from doclift.workspace.patches import make_patch
 from doclift.workspace.private import PrivatePaths
+from doclift.workspace.selection import HOOKS, matching_files
 from doclift.workspace.snapshot import Snapshot
 
 NO_RUNNER = "none of its test files is for a known test runner: give one with --test"
@@ -108,10 +110,12 @@ class Prover:
     ) -> tuple[list[SuiteResult], bytes]:
         """The result of each suite, and the reference as a patch on this base."""
         snapshot = Snapshot(base, {})
-        solved = overlaid(restore(reference, snapshot.file, [])[0], hidden)
+        solution = restore(reference, snapshot.file, [])[0]
+        bare = overlaid(solution, dict.fromkeys(self._removed_by_arms(snapshot)))
+        states = WorkStates(dict(hidden), overlaid(solution, hidden), overlaid(bare, hidden))
 
         def run(chosen: list[Suite]) -> list[SuiteResult]:
-            return find_fail_to_pass(self.prepared.check_sandbox, snapshot, chosen, dict(hidden), solved)
+            return find_fail_to_pass(self.prepared.check_sandbox, snapshot, chosen, states)
 
         try:
             results = run(suites)
@@ -121,6 +125,14 @@ class Prover:
             results = self._building.apply(failure, partial(run, [suite.built_first() for suite in suites]))
         kept = [replace(result, keep_passing=result.keep_passing[:_MOST_KEPT_PASSING]) for result in results]
         return kept, make_patch(snapshot.file, reference)
+
+    def _removed_by_arms(self, snapshot: Snapshot) -> set[str]:
+        removed: set[str] = set()
+        for arm in self.prepared.spec.arms.values():
+            for edit in arm.edits:
+                globs = [glob for glob in as_list(edit.remove or []) if glob != HOOKS]
+                removed.update(matching_files(snapshot.tree, globs))
+        return removed
 
 
 def split_changes(roles: Roles, changes: Changes) -> tuple[dict[str, File], Changes]:
