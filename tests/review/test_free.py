@@ -130,3 +130,23 @@ def test_the_headline_says_which_cuts_the_patch_leaves_out(tmp_path):
     said = doclift("review", "--free", cwd=project(tmp_path)).stdout
     assert "found\nOf 6 rules: 1 to fix, 2 to cut (1 only with --lean), 1 to keep." in said
     assert said.index("cut (from the files)") < said.index("cut (an opinion)")
+
+
+def test_it_promises_no_trials_for_a_file_that_only_another_tool_reads(tmp_path):
+    root = project(tmp_path / "shop", "- Be brief.\n")
+    others = {
+        ".windsurfrules": "- Be kind.\n- Start at `src/old_name.py`.\n",
+        ".github/copilot-instructions.md": "- Be quick.\n",
+    }
+    write(root, others)
+    rows = {row["text"]: row for row in doclift_json("review", "--free", cwd=root)["rules"]}
+    assert "no trial can settle it" in rows["- Be kind."]["evidence"]
+    assert rows["- Start at `src/old_name.py`."]["action"] == "fix"
+    assert "should settle it" in rows["- Be quick."]["evidence"]
+
+
+def test_it_says_when_nothing_is_stale(tmp_path):
+    good_news = "no rule that is stale or repeated"
+    clean = make_repo(tmp_path / "clean", {"AGENTS.md": "- Be brief.\n"})
+    assert good_news in doclift("review", "--free", cwd=clean).stdout
+    assert good_news not in doclift("review", "--free", cwd=project(tmp_path / "stale")).stdout

@@ -110,3 +110,8 @@ def is_doc(path: str) -> bool:
     if found := _DOCS_FOLDER.search(path):
         return path.lower().endswith(PROSE) or not _SOURCE_FOLDER.search(path, 0, found.start() + 1)
     return is_readme(path)
+
+
+def may_be_for_another_tool(path: str) -> bool:
+    """Whether a file has a name or a folder that tools such as Cursor use."""
+    return name_of(path) in OTHER_NAMES or not set(path.split("/")).isdisjoint(OTHER_FOLDERS)

@@ -1,6 +1,7 @@
 """The four parts with which a review's report starts."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from doclift.report.summary import FINISH_THE_RUN, TRIAL_MEANS, Summary, listed, paragraph, paragraphs
 from doclift.spec.proved import PROVED
@@ -20,7 +21,8 @@ _EVIDENCE = {
 
 
 def review_summary(review: Review) -> Summary:
-    found = [paragraph(words.headline(review), *words.patch_words(review)), *words.effect_words(review)]
+    outcome = paragraph(*_clean_words(review), words.headline(review), *words.patch_words(review))
+    found = [outcome, *words.effect_words(review)]
     return Summary(
         title="Review of the instructions for coding agents",
         tested=_tested(review),
@@ -28,6 +30,13 @@ def review_summary(review: Review) -> Summary:
         sure=paragraphs([_sure(review), *review.result.notes]),
         advice=_advice(review),
     )
+
+
+def _clean_words(review: Review) -> Iterator[str]:
+    """A free review's good news. Without it, the reader would learn only what is not known."""
+    has_faults = review.result.lint or any(row.action in ("fix", "cut") for row in review.rules)
+    if review.options.free and not has_faults:
+        yield "doclift found no rule that is stale or repeated."
 
 
 def _tested(review: Review) -> str:

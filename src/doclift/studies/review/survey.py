@@ -11,6 +11,7 @@ from doclift.git import File
 from doclift.instructions import drop_imports, imports_of, loads
 from doclift.instructions.catalog import Catalog, ListedRule, catalog, plain_words
 from doclift.instructions.checkout import Checkout
+from doclift.instructions.kinds import BUILT_IN_RULES, may_be_for_another_tool
 from doclift.instructions.lint import LintFinding, lint
 from doclift.observe import Observation, ObservedRule, ObserveOptions, observe
 from doclift.spec.experiment import AgentSpec
@@ -110,8 +111,7 @@ class Survey:
     def why_unsent(self, rule: ListedRule, agent: str | None) -> str | None:
         """Why an agent is never sent a rule, if that is known."""
         if agent is None:
-            whole_file = [one for one in self.findings if (one.file, one.code) == (rule.file, "never-loaded")]
-            return f"{rule.file}: {whole_file[0].message}" if whole_file else None
+            return self._why_nobody_loads(rule.file)
         if agent not in self._loads:
             return None
         loading = self._loads[agent].get(rule.file)
@@ -125,6 +125,22 @@ class Survey:
             if len("\n".join(above).encode()) >= loading.cut_at:
                 return f"{agent} cuts {rule.file} off after {loading.cut_at:,} bytes, above this rule"
         return None
+
+    def _why_nobody_loads(self, file: str) -> str | None:
+        for finding in self.findings:
+            if (finding.file, finding.code) == (file, "never-loaded"):
+                return f"{file}: {finding.message}"
+        if may_be_for_another_tool(file) and file not in self._loaded_by_any_agent:
+            return f"None of the agents that doclift can run is sent {file}"
+        return None
+
+    @cached_property
+    def _loaded_by_any_agent(self) -> set[str]:
+        files = set[str]()
+        for kind in BUILT_IN_RULES:
+            found = loads(self.checkout.tree, kind)
+            files.update(file for file, loading in found.items() if loading.when != "never")
+        return files
 
     def sent_to(self, rule: ListedRule) -> list[str]:
         return [agent for agent in self.agents if not self.why_unsent(rule, agent)]

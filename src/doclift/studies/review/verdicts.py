@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from doclift.instructions.catalog import ListedRule
-from doclift.instructions.kinds import OTHER_FOLDERS, OTHER_NAMES, name_of
+from doclift.instructions.kinds import may_be_for_another_tool
 from doclift.instructions.lint import LintFinding
 from doclift.spec.proved import ReviewAction
 from doclift.studies.review import evidence_words as words
@@ -74,8 +74,9 @@ class Decider:
         return RuleDecision("cut", "static", f"It repeats {original.place}.", in_patch=True)
 
     def _unsent(self, rule: ListedRule, why: str) -> RuleDecision:
-        folders = set(rule.file.split("/")).intersection(OTHER_FOLDERS)
-        if folders or name_of(rule.file) in OTHER_NAMES:
+        if may_be_for_another_tool(rule.file):
+            if errors := self._survey.faults_of(rule, "error"):
+                return _stale(errors)
             return RuleDecision("unknown", None, f"{why}. It is for another tool, so no trial can settle it.")
         return RuleDecision("fix", "static", f"{why}. Import the file, or move the rule to one that is sent.")
 
