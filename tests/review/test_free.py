@@ -128,7 +128,7 @@ def test_many_rules_with_one_reason_share_a_row(tmp_path):
 
 def test_the_headline_says_which_cuts_the_patch_leaves_out(tmp_path):
     said = doclift("review", "--free", cwd=project(tmp_path)).stdout
-    assert "found\nOf 6 rules: 1 to fix, 2 to cut (1 only with --lean), 1 to keep." in said
+    assert "found\nOf 6 rules: 1 to fix, 2 to cut (1 by opinion only), 1 to keep." in said
     assert said.index("cut (from the files)") < said.index("cut (an opinion)")
 
 

@@ -151,3 +151,11 @@ def test_edited_files_that_fail_a_task_are_withheld(shop):
     assert "a failed three times" in shop.report["notes"][0]
     shop.review("--free")
     assert shop.report["patch"] is None
+
+
+def test_the_report_says_when_there_was_no_task_and_no_setup(shop):
+    shop.create("tidy", tasks="", setup="false")
+    shop.review("--budget", 3)
+    no_task, no_setup = shop.report["notes"]
+    assert "no full task" in no_task
+    assert "`setup` failed" in no_setup

@@ -121,7 +121,9 @@ class ReviewStudy(Study[ReviewReport]):
         budget = active.budget
         if not (budget.attempts or budget.spent_usd or budget.covers(1)):
             active.rules.stop(Halt(kind="budget", message=budget.shortfall(1)))
-        notes = [] if active.halt else self._write_checks(active)
+        notes = list(self._notes_on_tasks())
+        if not active.halt:
+            notes += self._write_checks(active)
         proved = load_proved(run.inputs / _PROVED_COPY)
         measured = start_measurements(self._survey, proved, with_judges=self.prepared.spec.judge_rules)
         measured.is_edit_tested = False
@@ -144,6 +146,16 @@ class ReviewStudy(Study[ReviewReport]):
 
     def report(self, run: Run) -> ReviewReport:
         return read_report(run)
+
+    def _notes_on_tasks(self) -> Iterator[str]:
+        """What the trials lack, for a reader who did not see the run."""
+        if not self._tasks:
+            yield "There was no full task, so the trials say nothing about whether the agent's work succeeds."
+        if self.prepared.spec.setup and not self.prepared.setup_of(self._head):
+            yield (
+                "The project's `setup` failed on the newest commit. So for short requests the agent had no "
+                "dependencies installed, and may have acted otherwise than it would for you."
+            )
 
     def _write_checks(self, active: ActiveRun) -> list[str]:
         """Complete rules.toml, and keep a copy with which the run goes on. Returns notes on what it lacks."""

@@ -106,7 +106,7 @@ def headline(review: Review) -> str:
     parts = []
     for action, number in review.counts.items():
         if action == "cut" and (lean := cut_only_if_lean(review)):
-            parts.append(f"{number} to cut ({len(lean)} only with --lean)")
+            parts.append(f"{number} to cut ({len(lean)} by opinion only)")
         elif action != "unknown":
             parts.append(f"{number} {_TO_DO[action]}")
     whole = count(len(review.rules), "rule")
