@@ -112,3 +112,12 @@ def test_a_file_that_the_settings_newly_name_is_part_of_the_change(tmp_path):
     assert "README.md" not in stored(report, "before", "answer")
     after = stored(report, "after", "answer")
     assert "README.md" in after and "theirs" not in after
+
+
+def test_a_gate_asks_for_validation_only_until_that_is_done(tmp_path):
+    experiment = make_experiment(tmp_path)
+    write(tmp_path, {"AGENTS.md": "# Rules\n\n- Be brief.\n"})
+    unconfirmed = ("run", experiment, "--against", "main")
+    assert "Not validated" in doclift(*unconfirmed, status=2).stderr
+    doclift("validate", experiment)
+    assert "Not validated" not in doclift(*unconfirmed, status=2).stderr

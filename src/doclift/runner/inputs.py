@@ -2,13 +2,13 @@
 
 import json
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from doclift.agents import refuse_logins
 from doclift.errors import InputError
-from doclift.files import cache_folder, digest
+from doclift.files import cache_folder, digest, write_atomically
 from doclift.git import File
 from doclift.runner.prepared import PreparedExperiment
 from doclift.spec.load import LoadedExperiment, Task
@@ -88,9 +88,23 @@ def changed_inputs(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
     return sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
 
 
-def validation_mark(prepared: PreparedExperiment, task: Task) -> Path:
-    """The file that `validate` leaves when this task, as it is now, is valid in these arms."""
-    arms = sorted(prepared.snapshot(task, arm).digest for arm in prepared.spec.arms)
+def note_validity(prepared: PreparedExperiment, task: Task, *, is_valid: bool) -> None:
+    """Remember what `validate` found, for this task as it is now."""
+    for arms in (prepared.spec.arms, ()):
+        if is_valid:
+            write_atomically(_validation_mark(prepared, task, arms), "")
+        else:
+            _validation_mark(prepared, task, arms).unlink(missing_ok=True)
+
+
+def is_validated(prepared: PreparedExperiment, task: Task) -> bool:
+    """Whether the task was found valid in these arms, or for a gate in any."""
+    is_gate = bool(prepared.experiment.supplied)  # `validate` cannot be given its arms
+    return _validation_mark(prepared, task, () if is_gate else prepared.spec.arms).exists()
+
+
+def _validation_mark(prepared: PreparedExperiment, task: Task, names: Iterable[str]) -> Path:
+    arms = sorted(prepared.snapshot(task, arm).digest for arm in names)
     files = (part for path, file in task.files.items() for part in (path, file.data))
     return cache_folder() / "validated" / digest(task.commit, prepared.setup_of(task) or "", *arms, *files)
 

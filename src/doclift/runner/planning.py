@@ -18,7 +18,7 @@ from doclift.records.model import Record
 from doclift.records.plan import Block, Plan, PlannedAgent, PlannedArm, PlannedHook, PlannedTask
 from doclift.runner.delivery import texts
 from doclift.runner.hooks import hooks_by_agent
-from doclift.runner.inputs import input_digests, input_files, validation_mark
+from doclift.runner.inputs import input_digests, input_files, is_validated
 from doclift.runner.pinned import pin_snapshots
 from doclift.runner.prepared import PreparedExperiment
 from doclift.runner.ready import ReadyAgent
@@ -131,7 +131,7 @@ def _planned(prepared: PreparedExperiment, task: Task) -> PlannedTask:
     arms = {}
     for arm, snapshot in snapshots.items():
         arms[arm] = _planned_arm(snapshot, varying, hooks_by_agent(prepared, task, arm))
-    validated = validation_mark(prepared, task).exists()
+    validated = is_validated(prepared, task)
     return PlannedTask(
         spec=task.spec, repo=str(task.repo.root), commit=task.commit, arms=arms, validated=validated
     )

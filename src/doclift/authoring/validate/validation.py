@@ -9,9 +9,8 @@ from doclift.authoring.validate.gaps import PromptGaps, hidden_product_code
 from doclift.authoring.validate.leftover_text import leftover_text
 from doclift.authoring.validate.problems import problems, unusable_solutions
 from doclift.authoring.validate.solutions import NOTHING, stray_files
-from doclift.files import write_atomically
 from doclift.grading.grade import Ask
-from doclift.runner.inputs import validation_mark
+from doclift.runner.inputs import note_validity
 from doclift.runner.parallel import in_parallel
 from doclift.runner.planning import check_arms
 from doclift.runner.prepared import PreparedExperiment
@@ -67,10 +66,8 @@ def validate_task(
                 found = gaps.problems()
             warnings += [*_weak_checks(evidence), *gaps.warnings(), *hidden_product_code(evidence)]
         warnings += [*answer_leaks(evidence), *leftover_text(evidence)]
-    if not found:
-        write_atomically(validation_mark(prepared, task), "")
-    elif not prepared.host.cancelled.is_set():
-        validation_mark(prepared, task).unlink(missing_ok=True)
+    if not found or not prepared.host.cancelled.is_set():
+        note_validity(prepared, task, is_valid=not found)
     return Validation(task.name, not found, found, list(dict.fromkeys([*_unproven(evidence), *warnings])))
 
 
