@@ -151,6 +151,12 @@ def test_cutting_what_was_appended_gives_the_same_bytes_back(lines, newline, enc
     assert edited(files, added, {"cut_lines": "^ADDED$", "from": "AGENTS.md"}) == {}
 
 
+def test_a_cut_in_a_windows_1252_file_changes_no_other_line():
+    files = {"AGENTS.md": "- Prices are in €.\n- Be brief.\n".encode("cp1252")}
+    changed = edited(files, {"cut_lines": "brief", "from": "AGENTS.md"})
+    assert changed["AGENTS.md"].data == "- Prices are in €.\n".encode("cp1252")
+
+
 @given(st.text(max_size=400))
 def test_a_placebo_keeps_any_length(text):
     assert len(placebo(text)) == len(text)

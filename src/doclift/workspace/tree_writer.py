@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from doclift.files import decode
@@ -22,7 +23,18 @@ def rewritten(file: File, text: str) -> File:
     for mark, encoding in _ENCODINGS.items():
         if file.data.startswith(mark):
             return replace(file, data=mark + text.encode(encoding))
+    if not _is_utf8(file.data):
+        with suppress(UnicodeEncodeError):  # new text may need more than the old encoding has
+            return replace(file, data=text.encode("cp1252"))
     return replace(file, data=text.encode())
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 class TreeWriter:
