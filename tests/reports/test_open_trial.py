@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 from release.pinning.stored import unpack
+from support import experiments
 from support.browser import PHONE, WIDE, opened, printed, sides_of
 from support.runs import make_run, write_page
 
@@ -159,6 +160,14 @@ def test_a_run_of_the_first_release_shows_its_text_or_says_that_it_has_none(brow
     with opened(browser, write_page(Run(tmp_path / "other/finished"))) as page:
         page.click("td[data-name=with] a.mark >> nth=0")
         assert "The run has no copy of this file" in sides_of(page, "given")[1]
+
+
+def test_it_shows_a_committed_file_that_no_edit_touched(browser, tmp_path):
+    arms = {"without": {"edits": [{"remove": "@instructions"}]}, "with": {}}
+    report = experiments.run(experiments.make_experiment(tmp_path, arms=arms))
+    with opened(browser, Path(report["run"], "report.html")) as page:
+        page.click("td[data-name=with] a.mark >> nth=0")
+        assert experiments.RULE in sides_of(page, "given")[1]
 
 
 def test_a_link_among_the_stored_texts_is_not_followed(tmp_path):

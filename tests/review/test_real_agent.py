@@ -65,7 +65,7 @@ def test_from_no_experiment_to_a_rule_that_moves_where_it_is_needed(tmp_path):
         for viewport in (WIDE, PHONE):
             with opened(browser, run / "report.html", viewport) as page:
                 assert fits(page)
-                assert page.inner_text("h2 >> nth=0") == "Of 2 rules: 1 to move, 1 to keep."
+                assert page.inner_text(".found p >> nth=0").startswith("Of 2 rules: 1 to move, 1 to keep.")
                 page.click("text=How it was broken >> nth=0")
                 assert page.is_visible("q >> text=ran pytest")
         with opened(browser, run / "report.html") as page, page.expect_download() as download:

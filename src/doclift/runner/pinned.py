@@ -4,11 +4,15 @@ import json
 
 from doclift.files import digest
 from doclift.git import Changes, File
+from doclift.limits import MIB
+from doclift.records.plan import Plan
 from doclift.records.run import Run
 from doclift.records.stored import damaged
 from doclift.runner.prepared import PreparedExperiment
 from doclift.spec.load import Task
 from doclift.workspace.snapshot import Snapshot, digest_changes
+
+_MOST_TEXT_BYTES = 2 * MIB  # an arm may differ in a whole docs folder
 
 
 def pin_snapshots(prepared: PreparedExperiment, tasks: list[Task]) -> dict[str, bytes]:
@@ -27,6 +31,24 @@ def pin_snapshots(prepared: PreparedExperiment, tasks: list[Task]) -> dict[str, 
         listing = {path: file and (file.mode, digest(file.data)) for path, file in snapshot.changes.items()}
         files[f"snapshots/{name}.json"] = json.dumps(listing).encode()
         files |= {f"snapshots/files/{digest(f.data)}": f.data for f in snapshot.changes.values() if f}
+    return files
+
+
+def unedited_texts(prepared: PreparedExperiment, tasks: list[Task], plan: Plan) -> dict[str, bytes]:
+    """The committed texts that only some arms have, for the report to show. No edit holds a copy of them."""
+    files: dict[str, bytes] = {}
+    room = _MOST_TEXT_BYTES
+    for task in tasks:
+        for arm, planned_arm in plan.tasks[task.name].arms.items():
+            snapshot = prepared.snapshot(task, arm)
+            for path in planned_arm.available:
+                place = f"snapshots/texts/{planned_arm.instructions[path]}"
+                if path in snapshot.changes or place in files:
+                    continue
+                data = snapshot.tree.read(path).data
+                if len(data) <= room:
+                    files[place] = data
+                    room -= len(data)
     return files
 
 

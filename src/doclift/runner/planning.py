@@ -19,7 +19,7 @@ from doclift.records.plan import Block, Plan, PlannedAgent, PlannedArm, PlannedH
 from doclift.runner.delivery import texts
 from doclift.runner.hooks import hooks_by_agent
 from doclift.runner.inputs import input_digests, input_files, is_validated
-from doclift.runner.pinned import pin_snapshots
+from doclift.runner.pinned import pin_snapshots, unedited_texts
 from doclift.runner.prepared import PreparedExperiment
 from doclift.runner.ready import ReadyAgent
 from doclift.spec.edit import Edit
@@ -97,9 +97,10 @@ def make_plan(
         blocks=list(blocks),
         inputs=input_digests(prepared, tasks, files),
     )
-    return PendingPlan(
-        plan, {path: file.data for path, file in files.items()} | pin_snapshots(prepared, tasks)
-    )
+    copies = {path: file.data for path, file in files.items()}
+    copies |= pin_snapshots(prepared, tasks)
+    copies |= unedited_texts(prepared, tasks, plan)
+    return PendingPlan(plan, copies)
 
 
 def judges_of(experiment: LoadedExperiment, tasks: Iterable[Task]) -> list[str]:

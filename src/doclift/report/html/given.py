@@ -64,7 +64,7 @@ class ArmTexts:
     def _stored(self) -> dict[str, str]:
         """The copies among the run's inputs, by the digest under which the plan knows them."""
         stored = {}
-        for folder in ("snapshots/files", "instructions"):
+        for folder in ("snapshots/files", "snapshots/texts", "instructions"):
             for _, text in _texts_in(self._run.inputs / folder):
                 stored[digest(text)] = text
         return stored
