@@ -87,6 +87,7 @@ def test_a_rule_that_is_deleted_with_its_check_is_newly_broken(tmp_path, flags):
     without_the_gate = read_report(Run(Path(report["run"])))
     assert_plain(without_the_gate)
     assert without_the_gate.summary().advice.startswith("Do not merge")
+    assert 'class="card summary harms"' in without_the_gate.html()
     assert report["gate"][0]["why"].startswith(
         'the rule "signs" is newly broken: it was broken in 0 of 3 fresh'
     )

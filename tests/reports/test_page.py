@@ -9,6 +9,7 @@ from doclift.analysis.scorecard import analyse_scorecard
 from doclift.records.deviation import Deviation
 from doclift.report.html import trials
 from doclift.report.html.comparison import comparison_trials
+from doclift.report.html.terms import Terms
 from doclift.report.tables import by_task, deviations, ratios, tables
 from doclift.studies.compare.report import ComparisonReport, read_report
 
@@ -59,6 +60,10 @@ def test_a_term_is_explained_or_not_used(browser, run):
     assert text.count("three quarters of a word") == 1
     for term in ("saturated", "negative delta", "margin", "unavailable", "interval", " lift", "control"):
         assert term not in text.lower()
+
+
+def test_a_name_of_the_users_is_not_taken_for_a_term():
+    assert list(Terms().first_used_in('The patch breaks the rule "lint".')) == ["patch"]
 
 
 def test_a_section_has_an_address_that_unfolds_it(browser, run):

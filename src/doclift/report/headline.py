@@ -69,8 +69,17 @@ def labels(comparison: ArmComparison) -> list[str]:
     return [VERDICTS[comparison.verdict], *found]
 
 
-def tone(comparison: ArmComparison) -> str:
-    """The verdict whose colour suits all the findings."""
+def tone(analysis: Analysis) -> str:
+    """The verdict whose colour suits all the findings. Empty if none does."""
+    if analysis.searched and analysis.searched.harms:
+        return "harms"
+    if analysis.is_adaptive:  # its totals are only a hint
+        return ""
+    tones = {_tone_of(comparison) for comparison in analysis.comparisons}
+    return tones.pop() if len(tones) == 1 else ""
+
+
+def _tone_of(comparison: ArmComparison) -> str:
     if comparison.verdict in ("helps", "harms", "withheld") or "not-delivered" in comparison.flags:
         return comparison.verdict
     changes = {ratio.verdict for ratio in changed_measures(comparison).values()}

@@ -22,8 +22,7 @@ _STYLES = {"helps": "green", "harms": "red", "withheld": "yellow"}
 
 def text_report(analysis: Analysis, rulings: Sequence[Ruling] = ()) -> Iterator[RenderableType]:
     analysis = without_empty_ratios(analysis)
-    tones = {tone(comparison) for comparison in analysis.comparisons}
-    style = _STYLES.get(tones.pop(), "") if len(tones) == 1 else ""
+    style = _STYLES.get(tone(analysis), "")
     summary = comparison_summary(analysis, rulings)
     yield from summary_text(summary, style)
     if analysis.run and EXTEND in summary.advice:

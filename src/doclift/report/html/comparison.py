@@ -30,7 +30,6 @@ def comparison_page(analysis: Analysis, summary: Summary, name: str, leading: Se
     """Write a comparison as one HTML page. `leading` tables stand right under the summary."""
     analysis = without_empty_ratios(analysis)
     views = [_view(comparison, analysis) for comparison in analysis.comparisons]
-    tones = {headline.tone(comparison) for comparison in analysis.comparisons}
     in_the_grid = {table.title for table in tables.by_task(analysis)}
     for_the_curious = (tables.by_tag, tables.ratios, tables.funnel, tables.hooks)
     return render(
@@ -38,7 +37,7 @@ def comparison_page(analysis: Analysis, summary: Summary, name: str, leading: Se
         summary,
         analysis.run,
         name=name,
-        tone=tones.pop() if len(tones) == 1 else "",
+        tone=headline.tone(analysis),
         warnings=words.warnings(analysis),
         leading=leading,
         comparisons=views,

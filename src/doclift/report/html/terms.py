@@ -13,6 +13,7 @@ _MEANINGS = {
     "probe": "a short request that was written to bring up one rule.",
     "scorecard": "a table of results, with a row for each trial.",
 }
+_QUOTED = re.compile(r'"[^"\n]*"')  # the user's own names, such as a rule called "lint"
 
 
 class Terms:
@@ -23,5 +24,6 @@ class Terms:
 
     def first_used_in(self, text: str) -> dict[str, str]:
         """The terms of a text that are not explained yet, with their meanings."""
-        used = [term for term in self._unexplained if re.search(rf"(?i)\b{re.escape(term)}s?\b", text)]
+        ours = _QUOTED.sub("", text)
+        used = [term for term in self._unexplained if re.search(rf"(?i)\b{re.escape(term)}s?\b", ours)]
         return {term: self._unexplained.pop(term) for term in used}
