@@ -135,6 +135,17 @@ def test_claude_counts_a_reply_once_over_its_lines_copies_and_forks(repo, tmp_pa
     assert [bill.output for bill in conversation.logged.bills.values()] == [10] * 4
 
 
+@pytest.mark.parametrize("fork_name", ["a.jsonl", "z.jsonl"])
+def test_claude_fork_does_not_move_the_calls_that_it_copies(repo, tmp_path, fork_name):
+    log = ClaudeLog(repo).run("cd docs")
+    log.keys["cwd"] = f"{repo}/docs"
+    log.run("cat notes.md").answer().save(tmp_path, "m.jsonl")
+    fork = ClaudeLog(repo)
+    fork.records = [record | fork.keys for record in log.records]
+    fork.save(tmp_path, fork_name)
+    assert "read docs/notes.md" in deeds(only(repo, tmp_path).actions)
+
+
 @pytest.mark.parametrize("where", ["file", "inline", "progress", "file and progress"])
 def test_claude_has_kept_subagents_in_three_ways(repo, tmp_path, where):
     log = ClaudeLog(repo).run("ls")

@@ -120,6 +120,8 @@ class LogReader:
             call.at = self.at
             call.source = self.log
             reply.calls[call_id] = call
+        elif self.folder != self.source.folder:
+            call.folder = self.folder  # a fork gives every copied call the folder in which it started
         self.conversation.calls_by_id[call_id] = call
         return call
 
