@@ -167,13 +167,15 @@ class Decider:
             return RuleDecision("keep", "judged", "It is a safety rule, and those are never cut.").also(
                 so_far
             )
-        if rule.kind in ("fact", "filler") and not rule.checked and not rule.shares_entry:
+        is_needless = rule.kind in ("fact", "filler") and not rule.checked and not rule.shares_entry
+        warnings = self._survey.faults_of(rule, "warning")
+        if warnings and not (is_needless and self._lean):
+            return _stale(warnings).also("That is not certain.").also(so_far)
+        if is_needless:
             what = "a fact that the code shows" if rule.kind == "fact" else "filler"
             in_patch = self._lean and not self._measured.withheld
             decision = RuleDecision("cut", "judged", f"rules.toml calls it {what}.", in_patch=in_patch)
             return decision.also("No trial measured that." if self._lean else "Only --lean cuts it.")
-        if warnings := self._survey.faults_of(rule, "warning"):
-            return _stale(warnings).also("That is not certain.").also(so_far)
         needs, price = self._needs(rule, agent)
         has_logs = any(words.logged(self._survey.observed(entry)) for entry in rule.checked)
         return RuleDecision("unknown", "observed" if has_logs else None, so_far, price).also(needs)
