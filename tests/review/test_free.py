@@ -153,6 +153,6 @@ def test_it_says_when_nothing_is_stale(tmp_path):
 
 
 def test_an_opinion_that_stays_out_of_the_patch_hides_no_doubtful_path(tmp_path):
-    root = project(tmp_path / "shop", "- Write nice code, as in `src/never_there.py`.\n")
+    root = project(tmp_path / "shop", "- Write nice code. Start at `src/never_there.py`.\n")
     assert doclift_json("review", "--free", cwd=root)["rules"][0]["action"] == "fix"
     assert doclift_json("review", "--free", "--lean", cwd=root)["rules"][0]["action"] == "cut"
