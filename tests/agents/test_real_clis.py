@@ -124,7 +124,6 @@ def study(request, tmp_path_factory):
         return Study(kind, run(experiment, env=env, status=3), model)
 
 
-@pytest.mark.long_for("opencode", "copilot")
 def test_a_task_is_solved_whatever_address_the_settings_name(study):
     solved = study.trial("work", "with")
     assert (solved["outcome"], solved["delivered"]) == ("pass", [CLIS[study.kind][1]])

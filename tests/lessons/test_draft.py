@@ -76,7 +76,7 @@ def test_a_lesson_of_another_repository(shop, doclift):
     lessons = write_lessons(shop, {"lesson": CENTS, "repo": "../../other"})
     [case] = doclift("lessons", "delivery", lessons, "--source=rules", "--yes", "--json")["cases"]
     assert case["sources"]["rules"]["label"] == "conveyed"
-    assert "1 candidate: 1 kept." in doclift("draft", lessons, "--yes")
+    assert "case-1   made into a task" in doclift("draft", lessons, "--yes")
     assert load_experiment(shop / ".doclift/drafted.toml").tasks["case-1"].repo.root == other
 
 

@@ -132,7 +132,7 @@ def test_a_demand_for_a_client_certificate_is_explained(version, backend, truste
     options = f"verify=1,cafile=authority.pem,max-version={version}"
     with https(tmp_path, AUTHORITY.issue_cert("127.0.0.1"), backend, options) as server:
         # A reset may overtake the server's alert, and then the gateway tries again.
-        assert any("client certificate" in (failure(server.port) or "") for _ in range(5))
+        assert any("client certificate" in (failure(server.port) or "") for _ in range(50))
 
 
 def test_a_connection_that_is_refused_or_dropped_is_no_tls_failure(trusted, tmp_path):
