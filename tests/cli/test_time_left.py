@@ -10,7 +10,7 @@ from rich.console import Console
 
 from doclift.cli.progress import ProgressDisplay
 from doclift.runner.budget import Budget
-from doclift.runner.pace import Pace, Rate, left_words, limit_words
+from doclift.runner.pace import Rate, RunPace, left_words, limit_words
 from doclift.runner.pool import JobPool, Progress
 from doclift.runner.stops import StopRules
 
@@ -21,7 +21,7 @@ def budget_of(usd=math.inf, attempts=math.inf, spent=None):
 
 def test_the_rate_leaves_out_earlier_spend_and_sleep_and_counts_jobs_side_by_side():
     budget = budget_of(spent=50)
-    pace = Pace(budget)
+    pace = RunPace(budget)
     rates = []
     for _ in range(2):
         pace.pass_time(3600, running=0)

@@ -20,7 +20,7 @@ class Rate:
     usd: float | None
 
 
-class Pace:
+class RunPace:
     """Measures jobs. Time in which none runs, as while waiting for a usage limit, does not count."""
 
     def __init__(self, budget: Budget) -> None:

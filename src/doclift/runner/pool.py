@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol, TypeVar
 from doclift.records.disk_reserve import is_disk_full
 from doclift.records.halt import Halt
 from doclift.runner.budget import Budget
-from doclift.runner.pace import Pace, TotalKind, left_words, limit_words
+from doclift.runner.pace import RunPace, TotalKind, left_words, limit_words
 from doclift.runner.stops import Stopped, StopRules
 
 JobResult = TypeVar("JobResult")
@@ -61,12 +61,12 @@ class JobPool:
         self._rules = rules
         self._budget = budget
         self._on_progress = on_progress
-        self._whole_pace = Pace(budget)  # of all queues
+        self._whole_pace = RunPace(budget)  # of all queues
 
     def drain(self, queue: JobQueue[JobResult]) -> None:
         """Run jobs until there are no more. After a stop, those that are being paid for may finish."""
         running: dict[Future[JobResult], _Start] = {}
-        pace = Pace(self._budget)
+        pace = RunPace(self._budget)
         left = self._left(queue, pace)
 
         def tell(event: str | None = None) -> None:
@@ -97,7 +97,7 @@ class JobPool:
                 self._rules.abort()
                 raise
 
-    def _wait(self, running: dict[Future[JobResult], _Start], pace: Pace) -> set[Future[JobResult]]:
+    def _wait(self, running: dict[Future[JobResult], _Start], pace: RunPace) -> set[Future[JobResult]]:
         """Wait a moment for jobs to end, and measure those that do."""
         before = time.monotonic()
         ended = wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done
@@ -110,7 +110,7 @@ class JobPool:
                 measure.count_job(now - start.at)
         return ended
 
-    def _left(self, queue: JobQueue[JobResult], pace: Pace) -> str | None:
+    def _left(self, queue: JobQueue[JobResult], pace: RunPace) -> str | None:
         if self._rules.halt:
             return None
         total = queue.total

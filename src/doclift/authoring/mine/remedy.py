@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from doclift.authoring.mine.fail_to_pass import Unusable
 
-Ran = TypeVar("Ran")
+RunOutcome = TypeVar("RunOutcome")
 
 
 class Remedy:
@@ -17,7 +17,7 @@ class Remedy:
         self._tries_left = tries
         self._lock = threading.Lock()
 
-    def apply(self, failure: Unusable, run: Callable[[], Ran]) -> Ran:
+    def apply(self, failure: Unusable, run: Callable[[], RunOutcome]) -> RunOutcome:
         """The result of `run`, or else the first failure is raised again."""
         with self._lock:
             if not failure.broken or not (self.has_helped or self._tries_left):

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 
 from doclift.authoring.mine.fail_to_pass import Unusable
 from doclift.authoring.mine.history import Commit
-from doclift.authoring.mine.remedy import Ran, Remedy
+from doclift.authoring.mine.remedy import Remedy, RunOutcome
 from doclift.authoring.mine.stacks import Stack, detect_stacks, setup_script, shared_steps, stacks_for
 from doclift.authoring.mine.stacks.python import COMPILE
 from doclift.errors import InputError
@@ -95,7 +95,9 @@ class Setups:
         """The languages whose dependencies are installed. `None` if the user wrote the setup."""
         return {stack.language for stack in self._choices(commit).stacks} or None
 
-    def run_on_parent(self, commit: Commit, run: Callable[[Base], Ran]) -> tuple[Ran, SetupSteps]:
+    def run_on_parent(
+        self, commit: Commit, run: Callable[[Base], RunOutcome]
+    ) -> tuple[RunOutcome, SetupSteps]:
         """Sets a commit's parent up and runs its tests there, and says how it was set up. Raises `Unusable`.
 
         The first time that tests break on a partial setup, they are tried on the whole one.

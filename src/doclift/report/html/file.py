@@ -10,7 +10,7 @@ _MOST_ALIKE = 3  # findings in the same words that stand open
 
 
 @dataclass(frozen=True)
-class Breach:
+class BreachLine:
     """How a rule was broken once."""
 
     text: str
@@ -30,7 +30,7 @@ class RuleNote:
     evidence: str
     is_open: bool
     new_text: str | None = None
-    breaches: Sequence[Breach] = ()
+    breaches: Sequence[BreachLine] = ()
     trials: Sequence[tuple[str, Sequence[MarkRow]]] = ()  # each group after what its marks mean
     tasks: Sequence[str] = ()  # whose trials are the evidence, where no single trials are
 

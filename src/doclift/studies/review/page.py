@@ -3,7 +3,7 @@
 from pathlib import PurePath
 
 from doclift.report.html.details import detail_sections
-from doclift.report.html.file import Breach, RuleNote, annotated_files
+from doclift.report.html.file import BreachLine, RuleNote, annotated_files
 from doclift.report.html.marks import rows_by_task
 from doclift.report.html.page import render
 from doclift.report.html.patch import stored_patch
@@ -64,7 +64,7 @@ def _note(row: ReviewedRule, review: Review, trials: ReviewTrials) -> RuleNote:
     )
 
 
-def _breach(quote: QuotedBreach) -> Breach:
+def _breach(quote: QuotedBreach) -> BreachLine:
     if quote.arm is None:  # the folder of a log is its owner's business
-        return Breach(quote.text, f"{words.SOURCES[None]}: {PurePath(quote.where).name}", None)
-    return Breach(quote.text, f"in a trial {ARM_NAMES[quote.arm]}", quote.where)
+        return BreachLine(quote.text, f"{words.SOURCES[None]}: {PurePath(quote.where).name}", None)
+    return BreachLine(quote.text, f"in a trial {ARM_NAMES[quote.arm]}", quote.where)
