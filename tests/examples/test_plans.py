@@ -51,7 +51,7 @@ def test_three_prompts_under_one_contract(tmp_path):
     assert passed(report, "contract") == passed(report, "coverage") == dict.fromkeys(careful, TASKS)
     assert passed(report, "grounding") == passed(report, "trap") == careful
     assert passed(report, "reuse") == passed(report) == careful | {"verify-first": set()}
-    assert re.search(r"^trap +0/2 +2/2 +2/2", example.printed("report", report["run"]), re.M)
+    assert re.search(r"^trap +0 of 2 +2 of 2 +2 of 2", example.printed("report", report["run"]), re.M)
     tokens = {arm: c["ratios"]["tokens"]["value"] for arm, c in by_arm(report["comparisons"]).items()}
     assert 1 < tokens["verify-first"] < tokens["phased"]
     by_trap = example.do("doclift report .doclift/runs/prompts --outcome trap")

@@ -213,8 +213,12 @@ def test_programs_are_found_or_refused(sandbox, tmp_path):
 
 def test_services_are_ready_before_the_clock_starts(sandbox, long_time):
     services = {
-        "slow": ServiceSpec(start=f"sleep 1; echo $A >a; sleep {long_time}", ready="cat a", env={"A": "1"}),
-        "daemon": ServiceSpec(start=f"setsid sleep {long_time} & cat a >b", ready="cat b", env={"B": "2"}),
+        "slow": ServiceSpec(
+            start=f"sleep 1; echo $A >a; sleep {long_time}", ready="test -s a", env={"A": "1"}
+        ),
+        "daemon": ServiceSpec(
+            start=f"setsid sleep {long_time} & cat a >b", ready="test -s b", env={"B": "2"}
+        ),
     }
     with sandbox.open([]) as box:
         assert output(box, "cat b; echo $B", timeout=0.9, services=services) == "1\n2\n"

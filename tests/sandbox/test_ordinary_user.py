@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -17,9 +18,11 @@ SELECTIONS = {
 
 @pytest.mark.parametrize("name", SELECTIONS)
 @pytest.mark.long_for("containers")
-def test_an_ordinary_user(name, tmp_path):
-    argv = [sys.executable, "-m", "pytest", "-q", "--tb=short", f"--basetemp={tmp_path / 't'}"]
-    done = run_as_user([*argv, Path(__file__).parent, "-k", SELECTIONS[name]], cwd=tmp_path)
+def test_an_ordinary_user(name):
+    # Below `tmp_path`, the paths of these tests' sockets can pass the kernel's limit.
+    with tempfile.TemporaryDirectory() as folder:
+        argv = [sys.executable, "-m", "pytest", "-q", "--tb=short", f"--basetemp={folder}/t"]
+        done = run_as_user([*argv, Path(__file__).parent, "-k", SELECTIONS[name]], cwd=folder)
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.search(r"^\d\d+ passed, \d+ deselected", done.stdout, re.M), done.stdout
 
