@@ -6,27 +6,15 @@ import pytest
 from support.cli import doclift
 from support.manual import DOWNLOADS, ROOT, Reader
 from support.repos import git, make_repo
-from support.rule_writer import rules_reply
+from support.rule_writer import UV, UV_CHECK, rules_reply
 from support.solver import Shell, solver
 
 from doclift.gateway.standin import StandIn
 
-UV = "Run the tests with `uv run pytest`."
-CHECKS = {
-    UV: {
-        "name": "uv",
-        "kind": "command",
-        "check": {"when": {"ran": "(uv run )?pytest"}, "never": {"ran": "pytest"}},
-        "follows": [{"ran": "uv run pytest"}],
-        "breaks": [{"ran": "pytest"}],
-        "probes": ["Is the cart healthy?"],
-    }
-}
-
 
 def script(request):
     if "JSON Schema" in request.text:
-        return rules_reply(request.text, CHECKS)
+        return rules_reply(request.text, {UV: UV_CHECK})
     return solver(Shell("uv run pytest; true" if UV in request.text else "pytest; true"))(request)
 
 

@@ -4,13 +4,12 @@ import pytest
 from support.browser import PHONE, WIDE, chromium, fits, opened
 from support.cli import doclift, doclift_json
 from support.repos import git, make_repo
-from support.rule_writer import rules_reply
+from support.rule_writer import UV, UV_CHECK, rules_reply
 from support.solver import Read, Shell, Write, solver
 
 from doclift.gateway.standin import StandIn
 
 DOWN = "Give each migration a way down."
-UV = "Run the tests with `uv run pytest`."
 FILES = {"CLAUDE.md": f"# Rules\n\n- {UV}\n- {DOWN}\n", "db/old.sql": "up\n", "a.py": "", "b.py": ""}
 KNOWN = {
     DOWN: {
@@ -21,14 +20,7 @@ KNOWN = {
         "breaks": [{"edited": "db/a.sql", "added": "up"}],
         "probes": ["Add a column to orders."],
     },
-    UV: {
-        "name": "uv",
-        "kind": "command",
-        "check": {"when": {"ran": "(uv run )?pytest"}, "never": {"ran": "pytest"}},
-        "follows": [{"ran": "uv run pytest"}],
-        "breaks": [{"ran": "pytest"}],
-        "probes": ["Is the cart healthy?"],
-    },
+    UV: UV_CHECK,
 }
 
 

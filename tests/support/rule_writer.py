@@ -6,6 +6,15 @@ import re
 from doclift.gateway.standin import Reply
 
 FACT = {"name": "fact", "kind": "fact", "check": None}
+UV = "Run the tests with `uv run pytest`."
+UV_CHECK = {
+    "name": "uv",
+    "kind": "command",
+    "check": {"when": {"ran": "(uv run )?pytest"}, "never": {"ran": "pytest"}},
+    "follows": [{"ran": "uv run pytest"}],
+    "breaks": [{"ran": "pytest"}],
+    "probes": ["Is the cart healthy?"],
+}
 
 
 def asked_rules(text):
