@@ -39,6 +39,14 @@ def decode(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
 def decode_start(data: bytes, size: int) -> str:
     """Decode the first bytes of a file of that size, without a character that the cut broke in two."""
     if len(data) < size and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

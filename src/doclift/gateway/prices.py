@@ -50,7 +50,7 @@ class Rates:
 
 
 class _Cost(NamedTuple):
-    """The money of a `Usage`, which is slower to make."""
+    """What some tokens cost. It has only the money fields of `Usage`, and so is quicker to make."""
 
     cost_usd: float | None
     estimated_usd: float | None = None

@@ -8,6 +8,7 @@ from pathlib import Path
 from rich.console import RenderableType
 
 from doclift.records.run import Run
+from doclift.records.run_folders import short_path
 from doclift.report.markdown import outline_markdown
 from doclift.report.summary import Summary
 from doclift.report.table import Outline as Outline
@@ -41,9 +42,8 @@ class OutlineReport(ABC):
 def apply_words(patch: Path) -> str:
     """How to apply a patch. The command has its own line, and the short path where that works."""
     path = patch.absolute()
-    here = Path.cwd()
-    if path.is_relative_to(here) and (here / ".git").exists():
-        path = path.relative_to(here)
+    if Path(".git").exists():
+        path = short_path(path)
     return f"To apply it, from the repository's root:\n  git apply {shlex.quote(str(path))}"
 
 

@@ -90,6 +90,7 @@ def changed_inputs(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
 
 def note_validity(prepared: PreparedExperiment, task: Task, *, is_valid: bool) -> None:
     """Remember what `validate` found, for this task as it is now."""
+    # The mark without arms is the one that a gate reads.
     for arms in (prepared.spec.arms, ()):
         if is_valid:
             write_atomically(_validation_mark(prepared, task, arms), "")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from doclift.files import decode
+from doclift.files import decode, is_utf8
 from doclift.git import Changes, EditedTree, File, resolve
 from doclift.git.trees import folders_of
 from doclift.instructions import drop_imports, instruction_files
@@ -23,18 +23,10 @@ def rewritten(file: File, text: str) -> File:
     for mark, encoding in _ENCODINGS.items():
         if file.data.startswith(mark):
             return replace(file, data=mark + text.encode(encoding))
-    if not _is_utf8(file.data):
+    if not is_utf8(file.data):
         with suppress(UnicodeEncodeError):  # new text may need more than the old encoding has
             return replace(file, data=text.encode("cp1252"))
     return replace(file, data=text.encode())
-
-
-def _is_utf8(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
 
 
 class TreeWriter:

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from dataclasses import dataclass
 
+from doclift.files import is_utf8
 from doclift.records.run import Run
 
 
@@ -23,7 +24,7 @@ class PagePatch:
     @property
     def can_be_copied(self) -> bool:
         """A clipboard holds only Unicode text."""
-        return self.text.encode() == self.data
+        return is_utf8(self.data)
 
     @property
     def has_windows_lines(self) -> bool:

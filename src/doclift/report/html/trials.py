@@ -125,7 +125,7 @@ def _given_entry(given: GivenText, pool: _TextPool) -> list[object]:
 
 
 def _sent_only_here(stored: Mapping[PlannedTrial, StoredTrial]) -> dict[PlannedTrial, str]:
-    """Where the run has no copy of a text, the requests to the model still show how the trials differed."""
+    """The lines that only one trial sent to the model. They stand in for a text that the run lacks."""
     seen = {trial: one.transcript for trial, one in stored.items() if one.transcript}
     seen = {trial: transcript for trial, transcript in seen.items() if transcript.exchanges}
     if len(seen) < 2:
