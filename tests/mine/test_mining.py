@@ -203,7 +203,7 @@ def test_commits_with_the_same_dependencies_share_one_setup(tmp_path):
     done = doclift("mine", "--json", cwd=tmp_path)
     tasks = json.loads(done.stdout)["tasks"]
     assert (len(tasks), done.stderr.count("Setting up")) == (2, 1)
-    assert "package.json" in task_of(tmp_path / ".doclift/experiment.toml", tasks[0])[1]["setup_files"]
+    assert "/package.json" in task_of(tmp_path / ".doclift/experiment.toml", tasks[0])[1]["setup_files"]
 
 
 def test_commits_whose_dependencies_break_the_tests_make_way_for_others(tmp_path):

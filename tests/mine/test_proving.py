@@ -98,7 +98,7 @@ def test_a_remedy_that_never_helps_is_given_up():
     remedy = Remedy(tries=2)
     for is_broken in (False, True, True, True):
         with pytest.raises(Unusable, match="first"):
-            remedy.apply(Unusable("first", broken=is_broken), fail)
+            remedy.apply(Unusable("first", "Cannot find module", broken=is_broken), fail)
     assert len(tried) == 2
 
 

@@ -7,7 +7,7 @@ from support.repos import memory_tree, write
 from doclift.authoring.mine.stacks import (
     detect_stacks,
     find_suites,
-    node,
+    node_installers,
     setup_script,
     shared_steps,
     stacks_for,
@@ -97,8 +97,8 @@ def test_python_scripts_without_a_manifest_share_a_setup():
     ],
 )
 def test_only_the_languages_that_a_commit_touches_are_set_up(changed, languages):
-    stacks = detect_stacks(memory_tree({"pyproject.toml": PROJECT, "package.json": package()}))
-    assert [stack.language for stack in stacks_for(stacks, changed)] == languages
+    tree = memory_tree({"pyproject.toml": PROJECT, "package.json": package()})
+    assert [stack.language for stack in stacks_for(tree, changed)] == languages
 
 
 def test_a_folder_that_npm_links_to_needs_no_source():
@@ -111,7 +111,7 @@ def test_a_workspace_is_installed_without_sites_that_no_test_needs():
         "package.json": json.dumps(
             {"scripts": {"test": "jest", "prepare": "npx --no-install lefthook install"}}
         ),
-        "pnpm-workspace.yaml": "",
+        "pnpm-workspace.yaml": "packages: [apps/*, examples/*]",
         "apps/docs/package.json": site,
         "examples/a/package.json": "{}",
         "examples/a/a.test.ts": "",
@@ -122,7 +122,7 @@ def test_a_workspace_is_installed_without_sites_that_no_test_needs():
 
 
 def test_a_new_pnpm_is_installed_in_its_pinned_version(monkeypatch):
-    monkeypatch.setattr(node, "_node_major", lambda: 24)
+    monkeypatch.setattr(node_installers, "node_major", lambda: 24)
     tree = memory_tree({"package.json": package(packageManager="pnpm@11.15.1")})
     assert "pnpm@11.15.1\n" in setup_script(detect_stacks(tree))
 

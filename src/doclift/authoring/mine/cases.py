@@ -97,7 +97,7 @@ def _case(test: str, code: str) -> str:
     """A test's docstring, or else its name as words."""
     if described := _DOCSTRING.search(code):
         words = re.sub(r"^(?:Test|Check|Verify|Ensure)s? (?:that )?", "", " ".join(described[1].split()))
-    elif " > " in test:
+    elif re.match(r"\S+\.[cm]?[jt]sx? > ", test):
         words = ": ".join(test.split(" > ")[1:])
     else:
         words = test.rpartition("::")[2]

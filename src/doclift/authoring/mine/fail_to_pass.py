@@ -18,7 +18,9 @@ _SECONDS = 600
 _GRACE_SECONDS = 35  # without the change, tests may take this much more than five times as long
 _NOTHING_TO_FIX = "no test goes from failing to passing"
 _LINES_KEPT = 12
-_ADVERT = re.compile(r"npm notice|\[notice\]")  # for a newer version of an installer
+# What installers print whether or not they fail.
+_NOISE = re.compile(r"npm (?:notice|warn|error A complete log)|\[notice\]|Progress: resolved")
+_BUN_UNLOADED = "(unhandled error)"
 WHOLE_COMMAND = ""  # the one "test" of a command that writes no report
 
 
@@ -29,7 +31,8 @@ class Unusable(Exception):
         super().__init__(reason)
         self.reason = reason
         self.broken = broken
-        lines = [line[:200] for line in detail.splitlines() if line.strip() and not _ADVERT.match(line)]
+        self.output = detail
+        lines = [line[:200] for line in detail.splitlines() if line.strip() and not _NOISE.match(line)]
         self.detail = "\n".join(lines[-_LINES_KEPT:])
 
 
@@ -180,9 +183,7 @@ def _run(
     if "{junit}" not in command:
         passed = [WHOLE_COMMAND] if done.status == 0 else []
         return _Outcome(passed, [], [], done)
-    modules = {
-        path[:-3].replace("/", "."): path for path in changes if is_named_test(path) and path.endswith(".py")
-    }
+    modules = _python_modules(changes)
     results = statuses(cases, [_name(case, modules) for case in cases])
     # Runners report a file that does not load as one failed test of its name.
     failed_names = (
@@ -191,9 +192,21 @@ def _run(
         if case.status == "failed"
     )
     unloaded = [name for name in failed_names if any(f"/{path}".endswith(f"/{name}") for path in changes)]
+    unloaded += ["a test file" for case in cases if case.name == _BUN_UNLOADED]
     passed = [test for test, status in results.items() if status == "passed"]
     failed = [test for test, status in results.items() if status == "failed"]
     return _Outcome(passed, failed, unloaded, done)
+
+
+def _python_modules(changes: Changes) -> dict[str, str]:
+    """Python's test files by their dotted names, as pytest spells both from any folder above them."""
+    modules = {}
+    for path in changes:
+        if is_named_test(path) and path.endswith(".py"):
+            parts = path.split("/")
+            for start in range(len(parts)):
+                modules[".".join(parts[start:]).removesuffix(".py")] = "/".join(parts[start:])
+    return modules
 
 
 def _name(case: JunitCase, modules: dict[str, str]) -> str:

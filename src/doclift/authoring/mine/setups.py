@@ -3,19 +3,15 @@
 import re
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from functools import cached_property, partial
+from typing import NamedTuple
 
 from doclift.authoring.mine.fail_to_pass import Unusable
 from doclift.authoring.mine.history import Commit
 from doclift.authoring.mine.remedy import Remedy, RunOutcome
-from doclift.authoring.mine.stacks import Stack, detect_stacks, setup_script, shared_steps, stacks_for
-from doclift.authoring.mine.stacks.python import COMPILE
+from doclift.authoring.mine.setup_choices import SetupChoices, SetupChooser
+from doclift.authoring.mine.stacks.python_requirements import missing_modules
 from doclift.errors import InputError
-from doclift.files import digest
-from doclift.git import CommitTree, File, Repo
-from doclift.git.globs import matching
+from doclift.git import Repo
 from doclift.runner.parallel import in_parallel
 from doclift.runner.prepared import PreparedExperiment
 from doclift.spec.setup import SetupSteps, setup_steps
@@ -25,63 +21,43 @@ SETUP_FAILS = "setup fails on its parent"
 _FAILURES_AT_FIRST = 2  # alike, while no setup has worked
 _FAILURES_LATER = 3  # alike and in a row; old commits often fail for reasons of their own
 _LAST_LINES = 3  # of a failure's output, which usually tell its cause
-_OLDEST_PACKAGES = timedelta(days=365)  # older ones may not run on today's Python or Node
+_MOST_ADDITIONS = 2  # to one commit's setup; each missing module may hide the next
+_CANNOT_FOLLOW_LOCK = re.compile(
+    r"ERR_PNPM_(?:FETCH|META_FETCH|OUTDATED_LOCKFILE|LOCKFILE_CONFIG|GIT)|\bE40[134]\b|\bETARGET\b|\bERESOLVE\b"
+    r"|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|git ls-remote|can only install packages when|from lock file"
+    r"|Failed to (?:download|fetch)|error: GET "
+)
 
 
-@dataclass(frozen=True)
-class _Choices:
-    """The ways to set up one commit."""
-
-    stacks: list[Stack]  # none if the user wrote the setup
-    whole: SetupSteps  # with all of the source, and today's packages
-    key: str  # the same for commits that can share
-    lacks_stacks: bool = False  # those of languages that the commit does not touch
-
-    @property
-    def is_partial(self) -> bool:
-        """Whether the best setup leaves out something that the whole one does."""
-        return self.lacks_stacks or any(stack.shared and stack.shared.skips_scripts for stack in self.stacks)
-
-
-class _RememberingTree(CommitTree):
-    """Reads each version of a file once for all commits. Most have the same manifests."""
-
-    def __init__(self, repo: Repo, known: dict[str, File], revision: str) -> None:
-        super().__init__(repo, revision)
-        self._known = known
-
-    def read(self, path: str) -> File:
-        id = self.content_id(path)
-        if id not in self._known:
-            self._known[id] = super().read(path)
-        return self._known[id]
+class _Way(NamedTuple):
+    steps: SetupSteps
+    is_forgiving: bool = False
 
 
 class Setups:
     def __init__(self, prepared: PreparedExperiment, repo: Repo) -> None:
         self._prepared = prepared
         self._repo = repo
-        self._known: dict[str, _Choices] = {}
-        self._tree = partial(_RememberingTree, repo, {})
+        self._chooser = SetupChooser(repo, setup_steps(prepared.spec))
         self._locks: dict[str, threading.Lock] = {}
-        self._newest: dict[str, Commit] = {}
-        self._best_works: dict[str, bool] = {}  # by key
+        self._newest: dict[str, Commit] = {}  # these three are by the key that a group of commits shares
+        self._working: dict[str, _Way] = {}
         self._failed: dict[str, Unusable] = {}
         self._failures_in_a_row: list[str] = []
-        self._has_worked = False
+        self._need_forgiving: set[tuple[str, ...]] = set()  # by the projects that are set up
         self._whole_setup = Remedy(tries=1)
 
     @property
     def keep_failing(self) -> bool:
         """Whether the latest setups all failed in the same way."""
-        enough = _FAILURES_LATER if self._has_worked else _FAILURES_AT_FIRST
+        enough = _FAILURES_LATER if self._working else _FAILURES_AT_FIRST
         latest = self._failures_in_a_row[-enough:]
         return len(latest) == enough and len(set(latest)) == 1
 
     def grouped(self, commits: Sequence[Commit], jobs: int) -> list[list[Commit]]:
         """Groups commits, which come newest first, by their dependencies."""
         groups: dict[str, list[Commit]] = {}
-        all_choices = in_parallel(self._prepared, self._choices, commits, jobs)
+        all_choices = in_parallel(self._prepared, self._chooser.choices, commits, jobs)
         for commit, choices in zip(commits, all_choices, strict=True):
             groups.setdefault(choices.key, []).append(commit)
             self._newest.setdefault(choices.key, commit)
@@ -89,78 +65,110 @@ class Setups:
 
     def are_alike(self, one: Commit, other: Commit) -> bool:
         """Whether two commits have the same dependencies."""
-        return self._choices(one).key == self._choices(other).key
+        return self._chooser.choices(one).key == self._chooser.choices(other).key
 
     def languages(self, commit: Commit) -> set[str] | None:
         """The languages whose dependencies are installed. `None` if the user wrote the setup."""
-        return {stack.language for stack in self._choices(commit).stacks} or None
+        return {stack.language for stack in self._chooser.choices(commit).stacks} or None
 
     def run_on_parent(
         self, commit: Commit, run: Callable[[Base], RunOutcome]
     ) -> tuple[RunOutcome, SetupSteps]:
         """Sets a commit's parent up and runs its tests there, and says how it was set up. Raises `Unusable`.
 
-        The first time that tests break on a partial setup, they are tried on the whole one.
+        Tests that lack a Python module get the extra that has it. The first time that they lack something
+        else on a partial setup, they are tried on the whole one.
         """
-        choices = self._choices(commit)
-        base, steps = self._base(commit)
-        try:
-            return run(base), steps
-        except Unusable as failure:
-            if not choices.is_partial or steps == choices.whole:
-                raise
-            ran = self._whole_setup.apply(failure, lambda: run(self._build(commit.parents[0], choices.whole)))
-            return ran, choices.whole
+        choices = self._chooser.choices(commit)
+        additions = 0
+        while True:
+            base, way = self._base(commit, choices)
+            try:
+                return run(base), way.steps
+            except Unusable as failure:
+                fuller = self._chooser.choices_with(commit, choices.modules | missing_modules(failure.output))
+                if fuller.key != choices.key and additions < _MOST_ADDITIONS:
+                    choices = fuller
+                    additions += 1
+                elif choices.is_partial and way.steps != choices.whole and not way.is_forgiving:
+                    return self._run_on_whole(commit, choices.whole, failure, run), choices.whole
+                else:
+                    raise
 
-    def _base(self, commit: Commit) -> tuple[Base, SetupSteps]:
-        parent = commit.parents[0]
-        choices = self._choices(commit)
+    def _run_on_whole(
+        self, commit: Commit, whole: SetupSteps, failure: Unusable, run: Callable[[Base], RunOutcome]
+    ) -> RunOutcome:
+        return self._whole_setup.apply(failure, lambda: run(self._build(commit, whole)))
+
+    def _base(self, commit: Commit, choices: SetupChoices) -> tuple[Base, _Way]:
         # The first of a group finds out how it is set up, and the others wait for that.
         with self._locks.setdefault(choices.key, threading.Lock()):
             if known := self._failed.get(choices.key):
                 raise Unusable(known.reason, known.detail)
-            best = self._best(choices, self._newest.setdefault(choices.key, commit))
-            if choices.key not in self._best_works:
-                base = self._try_best(parent, best) if best != choices.whole else None
-                self._best_works[choices.key] = bool(base)
-                if base:
-                    return base, best
-            if not self._has_worked:
-                return self._whole(parent, choices), choices.whole
-        if self._best_works[choices.key] and (base := self._try_best(parent, best)):
-            return base, best
-        return self._whole(parent, choices), choices.whole
-
-    def _try_best(self, commit: str, best: SetupSteps) -> Base | None:
+            if choices.key not in self._working:
+                return self._first_base(commit, choices)
+        way = self._working[choices.key]
         try:
-            return self._build(commit, best)
-        except Unusable as failure:
-            end = "".join(f"\n| {line}" for line in failure.detail.splitlines()[-_LAST_LINES:])
-            self._prepared.say(f"Setup of {commit[:12]} failed, so a plainer one is tried{end}")
-            return None
+            return self._build(commit, way.steps), way
+        except Unusable:
+            if way.steps == choices.whole:
+                raise
+            return self._build(commit, choices.whole), _Way(choices.whole)
 
-    def _best(self, choices: _Choices, newest: Commit) -> SetupSteps:
-        """A setup that is shared, and has the packages of its commits' time, as far as either can be."""
-        stacks = choices.stacks
-        if not stacks or (choices.is_partial and self._whole_setup.has_helped):
-            return choices.whole
-        time = self._repo.text("log", "-1", "--no-show-signature", "--format=%cI", newest.id)
-        is_recent = datetime.now(UTC) - datetime.fromisoformat(time) < _OLDEST_PACKAGES
-        stacks = [stack.tuned(time if is_recent else None) for stack in stacks]
-        return shared_steps(stacks) or SetupSteps(setup_script(stacks))
+    def _first_base(self, commit: Commit, choices: SetupChoices) -> tuple[Base, _Way]:
+        """Tries each way to set a group up, and notes how that ended."""
+        ways = self._ways(commit, choices)
+        failures: list[Unusable] = []
+        while ways:
+            way = ways.pop(0)
+            if failures:
+                self._say_next(commit, failures[-1], way)
+            try:
+                base = self._build(commit, way.steps)
+            except Unusable as failure:
+                if failure.reason != SETUP_FAILS:
+                    raise
+                failures.append(failure)
+                ways = self._worth_trying(ways, failures)
+            else:
+                self._note_success(choices, way)
+                return base, way
+        self._failed[choices.key] = failures[-1]
+        self._failures_in_a_row.append(_signature(failures[0]))
+        raise failures[-1]
 
-    def _whole(self, commit: str, choices: _Choices) -> Base:
+    def _ways(self, commit: Commit, choices: SetupChoices) -> list[_Way]:
+        newest = self._newest.setdefault(choices.key, commit)
+        best = _Way(self._chooser.best(newest, choices))
+        forgiving = _Way(self._chooser.best(newest, choices, is_forgiving=True), is_forgiving=True)
+        ways = list(dict.fromkeys([best, _Way(choices.whole)]))
+        if forgiving.steps == best.steps:
+            return ways
+        return [forgiving, *ways] if _projects(choices) in self._need_forgiving else [*ways, forgiving]
+
+    def _worth_trying(self, ways: list[_Way], failures: list[Unusable]) -> list[_Way]:
+        if _signature(failures[0]) in self._failures_in_a_row:
+            return []  # nothing helped the last time
+        forgiving = [way for way in ways if way.is_forgiving]
+        # The whole setup would follow the same lock file.
+        return forgiving if forgiving and _CANNOT_FOLLOW_LOCK.search(failures[-1].output) else ways
+
+    def _note_success(self, choices: SetupChoices, way: _Way) -> None:
+        self._working[choices.key] = way
+        self._failures_in_a_row.clear()
+        if way.is_forgiving:
+            self._need_forgiving.add(_projects(choices))
+
+    def _say_next(self, commit: Commit, failure: Unusable, way: _Way) -> None:
+        end = "".join(f"\n| {line}" for line in failure.detail.splitlines()[-_LAST_LINES:])
+        next_try = "a plainer one is tried"
+        if way.is_forgiving:
+            next_try = "one is tried without the packages that cannot be downloaded"
+        self._prepared.say(f"Setup of {commit.parents[0][:12]} failed, so {next_try}{end}")
+
+    def _build(self, commit: Commit, steps: SetupSteps) -> Base:
         try:
-            return self._build(commit, choices.whole)
-        except Unusable as failure:
-            if failure.reason == SETUP_FAILS:
-                self._failed[choices.key] = failure
-                self._failures_in_a_row.append(_signature(failure.detail))
-            raise
-
-    def _build(self, commit: str, steps: SetupSteps) -> Base:
-        try:
-            base = self._prepared.base(self._repo, commit, *steps)
+            return self._prepared.base(self._repo, commit.parents[0], *steps)
         except InputError as error:
             if error.key == "setup_env" or self._prepared.host.cancelled.is_set():
                 raise
@@ -168,45 +176,13 @@ class Setups:
                 script = steps.setup if error.key == "setup" else steps.build
                 raise Unusable(SETUP_FAILS, error.cause.replace(f"`{script}`", "It", 1)) from None
             raise Unusable("its parent cannot be checked out", error.cause, broken=True) from None
-        self._has_worked = True
-        self._failures_in_a_row.clear()
-        return base
-
-    def _choices(self, commit: Commit) -> _Choices:
-        if commit.id not in self._known:
-            self._known[commit.id] = self._find_choices(commit)
-        return self._known[commit.id]
-
-    def _find_choices(self, commit: Commit) -> _Choices:
-        tree = self._tree(commit.parents[0])
-        whole = setup_steps(self._prepared.spec)
-        stacks = detect_stacks(tree) if self._follows_the_project else []
-        if stacks:
-            whole = SetupSteps(setup_script(stacks))
-        needed = stacks_for(stacks, commit.lines)
-        steps = shared_steps(needed) or whole
-        if not steps.setup_files:
-            return _Choices(needed, whole, commit.parents[0], needed != stacks)
-        contents = [f"{tree.content_id(path)} {path}" for path in matching(steps.setup_files, tree.paths)]
-        return _Choices(needed, whole, digest(repr(steps), *contents), needed != stacks)
-
-    @cached_property
-    def _follows_the_project(self) -> bool:
-        """Whether `setup` is still the one that `init` found, and so may be found anew for each base."""
-        steps = setup_steps(self._prepared.spec)
-        if steps.setup_files or steps.build:
-            return False
-        found = setup_script(detect_stacks(self._tree("HEAD")))
-        return bool(found) and _lines(found) == _lines(steps.setup or "")
 
 
-def _lines(script: str) -> list[str]:
-    """A script's lines, less what older experiments lack: a line for speed, and pnpm's exact version."""
-    script = re.sub(r"(pnpm@\d+)\.[.\d]+", r"\1", script)
-    return [line for line in script.strip().split("\n") if line != COMPILE]
+def _projects(choices: SetupChoices) -> tuple[str, ...]:
+    return tuple(f"{stack.language} {stack.folder}" for stack in choices.stacks)
 
 
-def _signature(output: str) -> str:
+def _signature(failure: Unusable) -> str:
     """The end of a failure's output, without what differs from one commit or minute to the next."""
-    end = "\n".join(output.split("\n")[-_LAST_LINES:])
+    end = "\n".join(failure.detail.split("\n")[-_LAST_LINES:])
     return re.sub(r"\S*\d\S*|/tmp/\S+", "", end)

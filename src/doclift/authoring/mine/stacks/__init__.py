@@ -1,36 +1,78 @@
 """How a commit of a Python, Node, Go or Rust project is set up, and how its tests are run."""
 
+import posixpath
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from doclift.authoring.mine.stacks import go, node, python, rust
-from doclift.authoring.mine.stacks.stack import Stack, Suite
+from doclift.authoring.mine.stacks.node_sharing import SHOWCASE
+from doclift.authoring.mine.stacks.stack import USUAL_NEEDS, Needs, Stack, Subtree, Suite
+from doclift.authoring.roles import is_named_test, role_by_name
 from doclift.git import Changes, Tree
+from doclift.instructions.kinds import set_apart
 from doclift.spec.setup import SetupSteps
 
-__all__ = ["Stack", "Suite", "detect_stacks", "find_suites", "setup_script", "shared_steps", "stacks_for"]
+__all__ = [
+    "Needs",
+    "Stack",
+    "Suite",
+    "detect_stacks",
+    "find_suites",
+    "setup_script",
+    "shared_steps",
+    "stacks_for",
+]
 
 _LANGUAGES = {"python": python, "node": node, "go": go, "rust": rust}
+# The languages whose projects are found in any folder.
 _ENDINGS = {
     "python": (".py", ".pyi"),
     "node": (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte"),
 }
+_ROOT_MANIFESTS = ("pyproject.toml", "setup.py", "requirements.txt", "package.json", "go.mod", "Cargo.toml")
 
 
 def detect_stacks(tree: Tree) -> list[Stack]:
-    detected = [language.detect(tree) for language in _LANGUAGES.values()]
+    """The projects at the root. If the root is none, each language's project that has the most tests."""
+    has_root = any(name in tree.paths for name in _ROOT_MANIFESTS)
+    detected = [
+        _detect(tree, language, "" if has_root else _main_project(tree, language), USUAL_NEEDS)
+        for language in _LANGUAGES
+    ]
     return [stack for stack in detected if stack]
 
 
-def stacks_for(stacks: list[Stack], changed: Collection[str]) -> list[Stack]:
-    """Leaves out Python or Node where a commit changes only the other. Each is often a large download."""
-    touched = set()
+def stacks_for(tree: Tree, changed: Collection[str], needs: Needs = USUAL_NEEDS) -> list[Stack]:
+    """The projects that a commit's tests need. Each other one is often a large download."""
+    detected = []
     for language, endings in _ENDINGS.items():
-        if any(path.endswith(endings) for path in changed):
-            touched.add(language)
-    if not any(stack.language in touched for stack in stacks):
-        return stacks
-    return [stack for stack in stacks if stack.language in touched or stack.language not in _ENDINGS]
+        touched = [path for path in changed if path.endswith(endings)]
+        tests = [path for path in touched if role_by_name(path) == "test"]
+        folders = {_LANGUAGES[language].project_of(tree, path) for path in tests}
+        if touched and not tests:
+            folders = {""}
+        detected += [_detect(tree, language, folder, needs) for folder in sorted(folders)]
+    if not any(detected):
+        return detect_stacks(tree)
+    return [stack for stack in (*detected, go.detect(tree), rust.detect(tree)) if stack]
+
+
+def _detect(tree: Tree, language: str, folder: str, needs: Needs) -> Stack | None:
+    module = _LANGUAGES[language]
+    if language not in _ENDINGS:
+        stack: Stack | None = module.detect(tree)
+        return stack
+    stack = module.detect(Subtree(tree, folder) if folder else tree, needs)
+    return stack.within(folder) if stack else None
+
+
+def _main_project(tree: Tree, language: str) -> str:
+    """The folder of the project that has the most tests."""
+    tests = (path for path in tree.paths if path.endswith(_ENDINGS.get(language, ())) and is_named_test(path))
+    own = (path for path in tests if not set_apart(path) and not SHOWCASE.search(posixpath.dirname(path)))
+    counts = Counter(_LANGUAGES[language].project_of(tree, path) for path in own)
+    return max(counts, key=counts.__getitem__, default="")
 
 
 def setup_script(stacks: Iterable[Stack]) -> str:

@@ -2,56 +2,60 @@
 
 import re
 import shlex
-from typing import Any
 
-from doclift.authoring.mine.stacks.stack import SharedSetup, inside, text_of
+from doclift.authoring.mine.stacks.node_installers import forgiving_install, install_line, rebuild_line
+from doclift.authoring.mine.stacks.node_packages import (
+    Manifest,
+    manifest_of,
+    needs_of,
+    packages_in,
+    workspace_globs,
+)
+from doclift.authoring.mine.stacks.stack import SharedSetup, inside, is_member, text_of
 from doclift.authoring.roles import is_named_test
 from doclift.git import Tree
 
-Manifest = dict[str, Any]
-
 _FILES = (
-    *("package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc", "/patches/"),
-    *("/pnpm-*.yaml", "/.pnpmfile.*", "/yarn.lock", "/.yarnrc*", "/.yarn/"),
+    *("/package-lock.json", "/npm-shrinkwrap.json", "/.npmrc", "/pnpm-*.yaml", "/.pnpmfile.*", "*.patch"),
+    *("/yarn.lock", "/.yarnrc*", "/.yarn/", "/bun.lock*", "/bunfig.toml"),
 )
+# A second copy of the packages, which every base would carry.
+_STORES = {"pnpm": "~/.local/share/pnpm/store", "bun": "~/.bun/install/cache"}
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare")
 _NEEDS_NO_SOURCE = re.compile(
-    r"(?:(?:npx|pnpm|yarn)(?: exec| -[\w-]+)* )?"
+    r"(?:(?:npx|bunx|pnpm|yarn)(?: exec| -[\w-]+)* )?"
     r"(?:husky|simple-git-hooks|lefthook|only-allow|is-ci|patch-package|true|exit|git config)\b"
 )
 SHOWCASE = re.compile(r"(?:^|/)(?:docs?|website|www|site|examples?|demos?|playgrounds?|bench\w*)(?:/|$)")
 
 
-def shared_setup(
-    tree: Tree, installer: str, setup: list[str], manifests: dict[str, Manifest]
-) -> SharedSetup | None:
+def shared_setup(tree: Tree, installer: str, tools: list[str], *, is_forgiving: bool) -> SharedSetup | None:
     """`None` where installing copies one of the project's folders, or where Yarn runs its scripts."""
+    globs = workspace_globs(tree, "")
+    members = [folder for folder in packages_in(tree) if not folder or is_member(folder, "", globs)]
+    manifests = {folder: manifest_of(tree, folder) for folder in members}
     left_out = _showcases(tree, manifests) if installer == "pnpm" else []
     installed = [manifest for folder, manifest in manifests.items() if folder not in left_out]
     is_copied = any(_is_copied(manifest, installer) for manifest in installed)
     if is_copied or "injectWorkspacePackages" in text_of(tree, "pnpm-workspace.yaml"):
         return None
     has_scripts = any(map(_has_own_scripts, installed))
-    if installer == "yarn":
-        return None if has_scripts else SharedSetup(setup, list(_FILES))
+    if installer == "yarn" and has_scripts:
+        return None
     filters = "".join(f" --filter {shlex.quote(f'!./{folder}')}" for folder in left_out)
-    install = setup[-1] + filters
-    # Dependencies still get built, as far as they can be. Many tests need none that fails.
-    rebuild = "npm rebuild" if installer == "npm" else f"pnpm rebuild --recursive{filters}"
-    lenient = f"{install} --ignore-scripts; {rebuild} || true"
-    last = lenient if has_scripts else f"{install} || {{ {lenient}; }}"
-    lines = [*setup[:-1], last]
-    if installer == "pnpm":
-        lines.append("rm -rf ~/.local/share/pnpm/store")  # a second copy, which every base would carry
-    return SharedSetup(lines, list(_FILES), skips_scripts=has_scripts)
-
-
-def needs_of(manifest: Manifest) -> set[str]:
-    """The names of the packages that a package depends on."""
-    needs: set[str] = set()
-    for key in ("dependencies", "devDependencies", "peerDependencies"):
-        needs.update(inside(manifest, key))
-    return needs
+    install = install_line(tree, installer) + filters
+    if is_forgiving:
+        lines = forgiving_install(installer, filters)
+    elif installer == "yarn":
+        lines = [install]
+    else:
+        without_scripts = f"{install} --ignore-scripts; {rebuild_line(installer, filters)}"
+        lines = [without_scripts if has_scripts else f"{install} || {{ {without_scripts}; }}"]
+    if installer in _STORES:
+        lines.append(f"rm -rf {_STORES[installer]}")
+    has_others = globs or re.search("'(?:file|link):", str(manifests[""]))
+    files = ["package.json" if has_others else "/package.json", *_FILES]
+    return SharedSetup([*tools, *lines], files, skips_scripts=has_scripts)
 
 
 def _showcases(tree: Tree, manifests: dict[str, Manifest]) -> list[str]:

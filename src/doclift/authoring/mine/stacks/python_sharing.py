@@ -9,7 +9,8 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from doclift.authoring.mine.stacks.stack import SharedSetup, inside, table_of
+from doclift.authoring.mine.stacks.python_requirements import REQUIREMENTS_FILE
+from doclift.authoring.mine.stacks.stack import SharedSetup, inside, is_member, list_in, table_of, text_of
 from doclift.git import Tree
 
 _FILES = ("uv.lock", "uv.toml", "poetry.lock", "poetry.toml", ".python-version", "setup.cfg")
@@ -27,9 +28,12 @@ _DESCRIPTION = re.compile(r"(?:^|/)(?:README|LICEN[CS]E|COPYING|NOTICE|AUTHORS)[
 _VERSION_FILES = ("__init__.py", "_version.py", "version.py", "__version__.py", "__about__.py")
 
 
-def shared_setup(tree: Tree, setup: list[str], requirements: list[str]) -> SharedSetup | None:
-    """`None` where installing runs the project's own code, or compiles it."""
-    files = [path for path in (*_FILES, *requirements) if path in tree.paths]
+def shared_setup(tree: Tree, setup: list[str]) -> SharedSetup | None:
+    """`None` where installing runs the project's own code, compiles it, or reads outside its folder."""
+    if '"../' in text_of(tree, "pyproject.toml"):
+        return None
+    files = [path for path in _FILES if path in tree.paths]
+    files += filter(REQUIREMENTS_FILE.fullmatch, tree.paths)
     stand_ins: list[str] = []
     for folder in _projects(tree):
         manifest = posixpath.join(folder, "pyproject.toml")
@@ -43,6 +47,8 @@ def shared_setup(tree: Tree, setup: list[str], requirements: list[str]) -> Share
         if _reads_version_from_code(project):
             files += _version_files(tree, modules)
         stand_ins += modules
+        if readme := inside(project, "project").get("readme"):  # a member may name one that it lacks
+            stand_ins += [path for path in named if path == posixpath.join(folder, str(readme))]
         stand_ins += [p for p in tree.paths if posixpath.dirname(p) == folder and _DESCRIPTION.search(p)]
     if "setup.py" in tree.paths:
         return None
@@ -61,14 +67,11 @@ def _projects(tree: Tree) -> list[str]:
     """The root, and the other projects if it installs any."""
     if "pyproject.toml" not in tree.paths:
         return []
-    root = table_of(tree, "pyproject.toml")
-    if not (
-        inside(root, "tool", "uv", "workspace") or "'path':" in str(inside(root, "tool", "uv", "sources"))
-    ):
-        return [""]
-    manifests = [path for path in tree.paths if path.endswith("/pyproject.toml")]
-    members = [path for path in manifests if not re.search(r"(?:^|/)(?:tests?|fixtures?|templates?)/", path)]
-    return ["", *map(posixpath.dirname, members)]
+    settings = inside(table_of(tree, "pyproject.toml"), "tool", "uv")
+    globs = list_in(inside(settings, "workspace"), "members")
+    globs = [*globs, *re.findall(r"'path': '([^']+)'", str(inside(settings, "sources")))]
+    folders = [posixpath.dirname(path) for path in tree.paths if path.endswith("/pyproject.toml")]
+    return ["", *(folder for folder in folders if is_member(folder, "", globs))]
 
 
 def _builds_from_source(tree: Tree, folder: str, project: dict[str, Any]) -> bool:

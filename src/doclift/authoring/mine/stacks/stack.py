@@ -2,10 +2,12 @@
 
 import json
 import posixpath
+import re
 import shlex
 import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib.resources import files
 from typing import Any
 
@@ -14,6 +16,17 @@ from doclift.git import File, Tree
 from doclift.git.trees import parents
 
 HELPERS = ".checks"  # the folder of `hidden/` for what is not the project's own
+
+
+@dataclass(frozen=True)
+class Needs:
+    """How a commit's setup differs from the usual one."""
+
+    modules: frozenset[str] = frozenset()  # of Python, which its tests import
+    forgiving: bool = False  # it does without what cannot be downloaded as the lock file says
+
+
+USUAL_NEEDS = Needs()
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,28 @@ class Stack:
     shared: SharedSetup | None = None
     dating: tuple[str, ...] = ()  # without a lock file: lines that keep out packages newer than {time}
     quick: list[str] | None = None  # installs the same as `setup`, by means that not every machine has
+    folder: str = ""  # of a project that is not at the root
+
+    def within(self, folder: str) -> "Stack":
+        """The same stack for a project in a folder."""
+        if not folder:
+            return self
+
+        def there(lines: list[str]) -> list[str]:
+            return ["(", f"cd {shlex.quote(folder)}", *lines, ")"]
+
+        shared = self.shared
+        if shared:
+            globs = [f"/{folder}{glob if glob[0] == '/' else f'/**/{glob}'}" for glob in shared.files]
+            shared = replace(shared, setup=there(shared.setup), files=globs)
+        return replace(
+            self,
+            setup=there(self.setup),
+            usage=in_folder(folder, self.usage),
+            shared=shared,
+            quick=there(self.quick) if self.quick else None,
+            folder=folder,
+        )
 
     def tuned(self, time: str | None) -> "Stack":
         """The same stack with its quick setup, which installs the packages of `time` if one is given."""
@@ -62,6 +97,25 @@ class Suite:
 
     def cheap_command(self, only: list[str] | None = None) -> str:
         return self.rerun(only) if self.rerun else self.command
+
+
+class Subtree:
+    """A folder of a tree, as a tree of its own."""
+
+    def __init__(self, tree: Tree, folder: str) -> None:
+        self._tree = tree
+        self._prefix = posixpath.join(folder, "")
+
+    @cached_property
+    def paths(self) -> Collection[str]:
+        held = (path for path in self._tree.paths if path.startswith(self._prefix))
+        return dict.fromkeys(path.removeprefix(self._prefix) for path in held)
+
+    def read(self, path: str) -> File:
+        return self._tree.read(self._prefix + path)
+
+    def is_link(self, path: str) -> bool:
+        return self._tree.is_link(self._prefix + path)
 
 
 def helper(name: str) -> dict[str, File]:
@@ -96,6 +150,25 @@ def by_package(tree: Tree, paths: Iterable[str], manifest: str) -> dict[str, lis
         folder = next((above for above in parents(path) if f"{above}/{manifest}" in tree.paths), "")
         groups.setdefault(folder, []).append(posixpath.relpath(path, folder or "."))
     return groups
+
+
+def is_member(folder: str, workspace: str, globs: Iterable[object]) -> bool:
+    """Whether a workspace lists a folder. A glob that starts with `!` takes folders out."""
+    relative = posixpath.relpath(folder, workspace or ".")
+    is_listed = False
+    for glob in map(str, globs):
+        pattern = re.escape(posixpath.normpath(glob.removeprefix("!")))
+        pattern = pattern.replace(r"\*\*/", "(?:.+/)?").replace(r"/\*\*", "(?:/.+)?")
+        if re.fullmatch(pattern.replace(r"\*\*", ".+").replace(r"\*", "[^/]*"), relative):
+            if glob.startswith("!"):
+                return False
+            is_listed = True
+    return is_listed
+
+
+def list_in(table: dict[str, Any], key: str) -> list[Any]:
+    found = table.get(key)
+    return found if isinstance(found, list) else []
 
 
 def in_folder(folder: str, command: str) -> str:
