@@ -89,7 +89,7 @@ def test_a_task_is_refused_if_its_tests_use_the_references_private_functions():
 
 def test_a_bare_title_cannot_stand_for_many_tests():
     tests = "".join(f"assert total([{number}]) == {number}\n" for number in range(200))
-    draft(f"Fix totals\n\n{PROBLEM}", tests=tests).require_description()
+    draft(f"Fix totals\n\n{PROBLEM[:-1] * 9}", tests=tests).require_description()
     with pytest.raises(Unusable, match="says too little"):
         draft("Fix totals", tests=tests).require_description()
 
@@ -165,7 +165,7 @@ def test_a_line_that_fakes_one_of_the_references_calls_is_shown():
 
 
 def test_tests_that_fix_too_many_values_make_no_task():
-    tests = "\n".join(f"assert events[{number}].priority == 2" for number in range(30))
+    tests = "\n".join(f"assert events[{number}].priority == 2" for number in range(40))
     with pytest.raises(Unusable, match="more details than a prompt can give"):
         draft(f"Add events\n\n{PROBLEM}", RANKED, tests).require_solvable()
 

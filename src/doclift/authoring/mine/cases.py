@@ -5,21 +5,25 @@ import textwrap
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from doclift.authoring.demands import Change
+from doclift.authoring.demands import Change, flattened
 from doclift.authoring.roles import is_code
 from doclift.authoring.symbols import text_of
 
 _FEWEST_WORDS = 3  # fewer are a label, such as "cond nospace", and no case
-_LONGEST_EXAMPLE = 50  # lines
+LONGEST_EXAMPLE = 50  # lines
+_DEFINITION = re.compile(r"""^[ \t]*(?:(?:async )?def (test\w*)\(|(?:it|test)[\w.]*\((["'`])(.+?)\2)""", re.M)
 _DOCSTRING = re.compile(r'''\):?[^\n]*\n\s*r?"""\s*(.+?)\s*(?:"""|\n\s*\n)''', re.S)
 
 
 @dataclass(frozen=True)
 class NewTest:
     case: str  # empty if its name says too little
-    code: str  # empty if it cannot be found, or is too long to show
+    code: str  # empty if it cannot be found
     language: str
     is_sentence: bool = True  # its case was written as words, and not as a name
+
+    def holds(self, code: str) -> bool:
+        return flattened(code) in flattened(self.code)
 
 
 def new_tests(change: Change, failing: list[str]) -> list[NewTest]:
@@ -28,10 +32,21 @@ def new_tests(change: Change, failing: list[str]) -> list[NewTest]:
     for test in dict.fromkeys(map(_without_parameters, filter(None, failing))):
         path, code = _definition(change, test)
         is_new = bool(code) and code not in text_of(change.before(path))
-        shown = textwrap.dedent(code) if code.count("\n") < _LONGEST_EXAMPLE else ""
+        shown = textwrap.dedent(code)
         is_sentence = " " in test or bool(_DOCSTRING.search(code))
         found[NewTest(_case(test, code), shown, path.rpartition(".")[2], is_sentence)] = is_new or not code
     return [test for test, is_new in found.items() if is_new] or list(found)
+
+
+def added_tests(change: Change) -> list[str]:
+    """The names of the tests that a change adds or edits, as far as they can be read without a run."""
+    names = []
+    for path in filter(is_code, change.hidden):
+        for function, _, title in _DEFINITION.findall(text_of(change.hidden[path])):
+            name = f"{path}::{function}" if function else f"{path} > {title}"
+            if _definition(change, name)[1] not in text_of(change.before(path)):
+                names.append(name)
+    return names
 
 
 def added_part(change: Change) -> NewTest | None:
@@ -44,7 +59,7 @@ def added_part(change: Change) -> NewTest | None:
             code = textwrap.dedent("\n".join(new[start:end])).strip("\n")
             if (
                 edit != "equal"
-                and end - start <= _LONGEST_EXAMPLE
+                and end - start <= LONGEST_EXAMPLE
                 and re.search(r"[\"'`]|assert|expect", code)
             ):
                 parts.append(NewTest("", code, path.rpartition(".")[2]))

@@ -155,12 +155,12 @@ class _Miner:
             most_started = min(mined.wanted - len(mined.tasks), (3 if mined.tasks else 2) * jobs)
             while candidates and len(self._started) < most_started:
                 self._started.append(pool.submit(self._try, candidates.popleft()))
-                tries_left -= 1
-                if not tries_left:
-                    candidates.clear()
             result = self._started[0].result()
             self._started.popleft()
             self._record(result)
+            tries_left -= self._setups.was_tried(result.commit)  # a commit that was never run costs little
+            if tries_left <= len(self._started):
+                candidates.clear()
             if isinstance(result, Rejection) and (result.broken or result.reason == SETUP_FAILS):
                 self._postpone_those_like(result.commit, candidates)
             if not self._is_chosen and (candidates or self._started):

@@ -8,6 +8,8 @@ from doclift.authoring.mine.history import Commit
 from doclift.authoring.mine.prompt import says_enough
 
 _BARE_TITLE = 0.5  # the worth of such a commit, beside one with a description
+_MANY_TEST_LINES = 150  # more are likely to check something that the message does not tell
+_MANY_TESTS = 0.25  # the worth of such a commit
 _HALF_LIFE_DAYS = 365  # old commits break more often, and today's instructions say less about them
 _WORTH_A_SETUP = 0.5
 
@@ -44,13 +46,21 @@ def _days_between(commit: Commit, newest: Commit) -> int:
 def _worth(commit: Commit, newest: Commit) -> float:
     days = _days_between(commit, newest)
     worth = 1 if says_enough(commit.text) else _BARE_TITLE
+    if _has_many_tests(commit):
+        worth *= _MANY_TESTS
     return float(worth * 0.5 ** (days / _HALF_LIFE_DAYS))
 
 
+def _has_many_tests(commit: Commit) -> bool:
+    return sum(commit.lines[path] for path in commit.files("test")) > _MANY_TEST_LINES
+
+
 def _described_first(commits: list[Commit]) -> list[Commit]:
-    """Those whose messages say what was wanted come before bare titles."""
-    described = [commit for commit in commits if says_enough(commit.text)]
-    return mixed(described) + mixed(commit for commit in commits if commit not in described)
+    """Those whose messages say what was wanted come before bare titles, and those with many tests last."""
+    ranks: dict[tuple[bool, bool], list[Commit]] = {}
+    for commit in commits:
+        ranks.setdefault((_has_many_tests(commit), not says_enough(commit.text)), []).append(commit)
+    return list(chain.from_iterable(mixed(ranks[rank]) for rank in sorted(ranks)))
 
 
 def _with_setups_first(groups: list[list[Commit]], wanted: int) -> list[Commit]:

@@ -6,17 +6,19 @@ from functools import cached_property
 from doclift.authoring.demands import Change, Demand, binding_lines, find_demands
 from doclift.authoring.leaks import Secrets
 from doclift.authoring.mine.candidates import kind_of_text
-from doclift.authoring.mine.cases import NewTest, added_part, new_tests
+from doclift.authoring.mine.cases import LONGEST_EXAMPLE, NewTest, added_part, added_tests, new_tests
 from doclift.authoring.mine.fail_to_pass import Unusable
 from doclift.authoring.mine.message import TextKind, as_request, split_title, wanted_paragraphs
 from doclift.authoring.symbols import added_lines
 
-_MOST_CASES = 12
+_MOST_CASES = 16
 _MOST_DEMANDS = 12
 _LONGEST_STRING = 240
 _MOST_DOCUMENTATION = 2000  # characters
 _MOST_EXAMPLE_LINES = 90
-_MOST_BINDING_LINES = 24
+_MOST_BINDING_LINES = 16  # beside the examples
+_MOST_UNTOLD_LINES = 90  # of new tests
+_CHARACTERS_FOR_A_LINE = 10  # so much description stands for one line of a test
 _THIN = 120  # characters of description, below which examples are needed
 _RELEASE_NOTES = re.compile(
     r"(?:^|/)(?:change(?:log|s|set)|news|history)[^/]*(?:/[^/]+)?$|^\.changeset/", re.I
@@ -47,13 +49,22 @@ class PromptDraft:
         if len(missing) > _MOST_DEMANDS:
             listed = ", ".join(demand.text for demand in missing)
             raise Unusable(f"its tests demand over {_MOST_DEMANDS} new names and strings", listed)
-        if len(self._binding) > _MOST_BINDING_LINES:
-            raise Unusable("its tests fix more details than a prompt can give", "\n".join(self._binding))
+        # Some of the new tests will turn out to pass without the change, so there is room to spare.
+        self._require_room(self._added, self._examples(self._added), leeway=2)
+
+    def _require_room(self, tests: list[NewTest], examples: list[NewTest], leeway: int = 1) -> None:
+        if len(tests) - len(examples) > leeway * _MOST_CASES:
+            raise Unusable("its tests have more cases than a prompt can list")
+        unshown = "\n".join(self._unshown(tests, examples))
+        if len(unshown.splitlines()) > leeway * _MOST_BINDING_LINES:
+            raise Unusable("its tests fix more details than a prompt can give", unshown)
 
     def require_description(self) -> None:
-        """Raises `Unusable` if a bare title would have to stand for far more tests than can be shown."""
+        """Raises `Unusable` if a few words would have to stand for far more tests than can be shown."""
         lines = sum(len(source.code.splitlines()) for source in self._change.tested.values())
-        if self._is_thin and lines > 2 * _MOST_EXAMPLE_LINES:
+        shown = sum(len(example.code.splitlines()) for example in self._examples(self._added))
+        described = len(" ".join(self._description)) // _CHARACTERS_FOR_A_LINE
+        if lines > _MOST_UNTOLD_LINES + shown + described:
             raise Unusable("its message says too little for all that its tests check")
 
     @property
@@ -61,19 +72,20 @@ class PromptDraft:
         return len(" ".join(self._description)) < _THIN
 
     def text(self, failing: list[str]) -> str:
-        """The prompt. `failing` are the tests that must start to pass."""
+        """The prompt. `failing` are the tests that must start to pass. Raises `Unusable`."""
         title = as_request(self._title, self._secrets) or "Make the change that is described below."
         tests = new_tests(self._change, failing)
         examples = self._examples(tests)
+        self._require_room(tests, examples)
         paragraphs = [title, *self._description]
         said = "\n".join(paragraphs)
         cases = [test.case for test in tests if test not in examples and self._adds_to(said, test)]
         if cases:
-            paragraphs.append(_listed("Please cover these cases:", cases[:_MOST_CASES]))
+            paragraphs.append(_listed("Please cover these cases:", cases))
         if examples:
             code = "\n\n".join(example.code for example in examples)
             paragraphs.append(f"For example, this should pass:\n\n```{examples[0].language}\n{code}\n```")
-        if unshown := [line for line in self._binding if line not in "\n".join(paragraphs)]:
+        if unshown := self._unshown(tests, examples):
             paragraphs.append("The tests have these lines:\n\n```\n" + "\n".join(unshown) + "\n```")
         paragraphs += spelled_out(missing_from("\n".join(paragraphs), self._demands))
         paragraphs += self._documentation()
@@ -100,17 +112,43 @@ class PromptDraft:
     def _examples(self, tests: list[NewTest]) -> list[NewTest]:
         """The tests to show, where the words alone say too little."""
         needs_all = self._is_thin and not (self._kind == "issue" and self._description)
-        bound = [test for test in tests if any(line in test.code for line in self._binding)]
+        bound = [test for test in tests if any(test.holds(line) for line in self._binding)]
+        bound += self._first_uses(tests)
         examples = []
         room = _MOST_EXAMPLE_LINES
-        for test in dict.fromkeys([*bound, *tests]) if needs_all else bound:
+        for test in dict.fromkeys([*bound, *tests]) if needs_all else dict.fromkeys(bound):
             lines = len(test.code.splitlines())
-            if 0 < lines <= room:
+            if 0 < lines <= min(room, LONGEST_EXAMPLE):
                 examples.append(test)
                 room -= lines
         if needs_all and not examples and (added := added_part(self._change)):
             return [added]
         return examples
+
+    def _first_uses(self, tests: list[NewTest]) -> list[NewTest]:
+        """The shortest test of each new function, since its name does not tell what it takes and returns."""
+        uses = []
+        for demand in self._demands:
+            if demand.kind == "name" and "(" in demand.shown:
+                callers = [test for test in tests if f"{demand.text}(" in test.code]
+                uses += sorted(callers, key=lambda test: len(test.code))[:1]
+        return uses
+
+    def _unshown(self, tests: list[NewTest], examples: list[NewTest]) -> list[str]:
+        """The binding lines that no example has. Those of tests that pass without the change bind nobody."""
+        passing = [test for test in self._added if not any(test.code == other.code for other in tests)]
+        needed = []
+        for line in self._binding:
+            is_idle = any(test.holds(line) for test in passing) and not any(
+                test.holds(line) for test in tests
+            )
+            if not is_idle and not any(example.holds(line) for example in examples):
+                needed.append(line)
+        return needed
+
+    @cached_property
+    def _added(self) -> list[NewTest]:
+        return new_tests(self._change, added_tests(self._change))
 
     def _adds_to(self, said: str, test: NewTest) -> bool:
         """Whether a test's case tells more. One made from a name reads badly, so it must tell much more."""

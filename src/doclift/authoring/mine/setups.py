@@ -45,6 +45,7 @@ class Setups:
         self._failed: dict[str, Unusable] = {}
         self._failures_in_a_row: list[str] = []
         self._need_forgiving: set[tuple[str, ...]] = set()  # by the projects that are set up
+        self._tried: set[str] = set()  # commits
         self._whole_setup = Remedy(tries=1)
 
     @property
@@ -67,6 +68,10 @@ class Setups:
         """Whether two commits have the same dependencies."""
         return self._chooser.choices(one).key == self._chooser.choices(other).key
 
+    def was_tried(self, commit: Commit) -> bool:
+        """Whether a commit came as far as its setup."""
+        return commit.id in self._tried
+
     def languages(self, commit: Commit) -> set[str] | None:
         """The languages whose dependencies are installed. `None` if the user wrote the setup."""
         return {stack.language for stack in self._chooser.choices(commit).stacks} or None
@@ -80,6 +85,7 @@ class Setups:
         else on a partial setup, they are tried on the whole one.
         """
         choices = self._chooser.choices(commit)
+        self._tried.add(commit.id)
         additions = 0
         while True:
             base, way = self._base(commit, choices)

@@ -57,7 +57,7 @@ class Stack:
             return self
 
         def there(lines: list[str]) -> list[str]:
-            return ["(", f"cd {shlex.quote(folder)}", *lines, ")"]
+            return [f"(cd {shlex.quote(folder)}", *lines, ")"]
 
         shared = self.shared
         if shared:
