@@ -12,7 +12,7 @@ DEMO ?=
 test: check tools
 	$(SEALED) pytest -q -n 2 --dist worksteal -m "not long"
 
-test-all: check tools .venv/demo .tools/llama/installed .tools/manual/installed
+test-all: check tools .venv/demo .tools/litellm/installed .tools/llama/installed .tools/manual/installed
 	$(SEALED) pytest -q -n 2 --dist worksteal
 
 check: .venv/dev
@@ -26,7 +26,7 @@ check: .venv/dev
 generate: .venv/dev
 	$(BIN)/python scripts/generate.py
 
-tools: .venv/dev .tools/agents/installed .tools/harbor/installed .tools/litellm/installed .tools/lowest/installed
+tools: .venv/dev .tools/agents/installed .tools/harbor/installed .tools/lowest/installed
 	scripts/prepare-machine
 	$(MODELS) $(BIN)/python -c "import doclift.context as context; context.download_model()"
 	$(MODELS) $(BIN)/doclift demo --download-only --yes

@@ -103,7 +103,12 @@ class Study:
         return AttemptFolder(answer.parent).transcript()
 
 
-@pytest.fixture(scope="module", params=CLIS)
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param(kind, marks=[] if kind in ("claude", "codex") else pytest.mark.long) for kind in CLIS
+    ],
+)
 def study(request, tmp_path_factory):
     kind, root = request.param, tmp_path_factory.mktemp("study")
     name, own_file = CLIS[kind]

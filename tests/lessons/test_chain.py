@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import pytest
 from support.experiments import make_experiment, trial
 from support.judges import on
 from support.lessons import ADR, CENTS, FILES, FRIDAY, INVENTED, RETRY, SKU, TABS, make_shop
@@ -18,6 +19,7 @@ def mcp_calls(report, arm):
     return AttemptFolder(Path(report["run"], trial(report, arm)["answer"]).parent).transcript().mcp_calls
 
 
+@pytest.mark.long
 def test_census_delivery_draft_validate_and_run(tmp_path, model, doclift, monkeypatch):
     monkeypatch.chdir(make_shop(tmp_path, model, on(model, "claude"), budget_usd=50))
     census = doclift("lessons", "census", "--docs", "../wiki", "--yes", "--json")

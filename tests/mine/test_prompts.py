@@ -204,3 +204,72 @@ def test_a_constant_is_shown_as_the_tests_take_it_apart():
 def test_a_comment_in_a_settings_file_is_not_demanded():
     more = {".env.example": "# SHOP_RATE=1  # optional\n"}
     assert "optional" not in prompt(f"Add rates\n\n{PROBLEM}", NEW, "getenv('SHOP_RATE')", more=more)
+
+
+def shows(assertion, code=NEW, told="", path="test_shop.py"):
+    """Whether the prompt shows a test that ends in an assertion."""
+    test = f"def test_it():\n    result = total('pear')\n    {assertion}\n"
+    if path.endswith(".ts"):
+        test = f"it('is', () => {{\n  const result = total('pear');\n  {assertion};\n}});\n"
+    hidden = memory_tree({path: test}).changes
+    change = Change(memory_tree({"shop.py": OLD}), memory_tree({"shop.py": code}).changes, hidden)
+    failing = [f"{path} > is" if path.endswith(".ts") else f"{path}::test_it"]
+    return "total('pear')" in PromptDraft(f"Fix it\n\n{PROBLEM} {told}", change, is_issue=False).text(failing)
+
+
+@pytest.mark.parametrize(
+    ("assertion", "is_shown"),
+    [
+        ("assert result == '1.5 kg'", True),
+        ("assert 'Out of stock' in result", True),
+        ("assert result == {\n        'unit': 'kg',\n    }", True),
+        ("self.assertEqual(result, '1.5 kg')", True),
+        ("bank.charge.assert_called_once_with(result, 2)", True),
+        ("assert result == 'pear'", False),
+        ("assert result == 'plum'", False),
+        ("assert weigh('quince') is None", False),
+        ("assert result, 'nothing came back'", False),
+        ("assert 'Out of stock' not in result", False),
+        ("expect(() => result()).toThrow(/items\\.code/)", True),
+        ("expect(result)\n    .toEqual(['1.5 kg'])", True),
+        ("expect(charge).toHaveBeenCalledWith(result)", True),
+        ("assert.strictEqual(result, '1.5 kg')", True),
+        ("expect(weigh('quince')).toBe(true)", False),
+        ("expect(result).not.toContain('1.5 kg')", False),
+    ],
+)
+def test_a_test_is_shown_if_it_expects_what_neither_its_input_nor_the_prompt_tells(assertion, is_shown):
+    is_script = assertion.startswith(("expect", "assert."))
+    assert shows(assertion, path="shop.test.ts" if is_script else "test_shop.py") == is_shown
+
+
+@pytest.mark.parametrize(
+    ("assertion", "choice"),
+    [("assert result.code == 409", "409"), ("with pytest.raises(KeyError): 0", "KeyError")],
+)
+def test_a_status_or_an_error_that_the_reference_chose_is_told(assertion, choice):
+    code = f"{OLD}    refuse({choice})\n"
+    assert shows(assertion, code)
+    assert not shows(assertion, code, told=f"It should end in {choice}.")
+
+
+def test_a_new_function_is_shown_in_its_shortest_test():
+    tests = "from shop import mean\ndef test_a():\n    assert mean([]) is None\n"
+    tests += "def test_b():\n    prices = [1, 2]\n    assert mean(prices)\n"
+    failing = ["test_shop.py::test_b", "test_shop.py::test_a"]
+    text = prompt(f"Add means\n\n{PROBLEM}", OLD + "def mean(prices): pass\n", tests, failing=failing)
+    assert "```py\ndef test_a():\n    assert mean([]) is None\n```" in text
+
+
+def test_a_test_that_passes_without_the_change_is_not_shown():
+    tests = "def test_old():\n    assert label() == '1 kg'\ndef test_new():\n    assert total([1])\n"
+    assert "1 kg" not in prompt(f"Fix it\n\n{PROBLEM}", NEW, tests, failing=["test_shop.py::test_new"])
+
+
+def test_no_case_is_left_untold():
+    names = [f"test_basket_number_{number}_adds_up" for number in range(17)]
+    drafted = draft(f"Fix it\n\n{PROBLEM}", NEW, "".join(f"def {name}(): pass\n" for name in names))
+    failing = [f"test_shop.py::{name}" for name in names]
+    assert drafted.text(failing[:-1]).count("\n- basket number") == 16
+    with pytest.raises(Unusable, match="more cases"):
+        drafted.text(failing)

@@ -102,6 +102,19 @@ def test_a_remedy_that_never_helps_is_given_up():
     assert len(tried) == 2
 
 
+def test_a_remedy_is_not_tried_on_tests_that_lack_nothing():
+    with pytest.raises(Unusable, match="first"):
+        Remedy(tries=1).apply(
+            Unusable("first", "SyntaxError: Invalid expression", broken=True), lambda: "ran"
+        )
+
+
+def test_commits_with_many_tests_come_last_in_their_group():
+    many = Commit("many", "2026-06-01", [], DESCRIBED, {"tests/test_a.py": 200})
+    order = best_first([[many, *group("bare", "2026-05-01", 1, "Fix")]], wanted=2)
+    assert [commit.id for commit in order] == ["bare0", "many"]
+
+
 def test_gits_list_of_conflicts_is_no_part_of_a_message(tmp_path):
     make_repo(tmp_path, FILES)
     git(tmp_path, "commit", "--allow-empty", "-m", "Merge branch 'a'\n\n# Conflicts:\n#\ta.py\n\nFix totals")

@@ -65,6 +65,7 @@ def paused(experiment, env):
 
 
 @pytest.mark.parametrize("variable", VARIABLES)
+@pytest.mark.long_for("proxied")
 def test_each_variable_makes_a_private_authority_trusted(variable, route, tmp_path):
     report = run(route.experiment(tmp_path), env=route.trusting(variable, tmp_path))
     assert outcomes(report) == ["pass", "pass"]

@@ -27,6 +27,9 @@ MODELS = {
 }
 
 
+pytestmark = pytest.mark.long
+
+
 @pytest.fixture(scope="module")
 def provider():
     with StandIn(when_told(RULE, solver(Shell("echo kumquat > result.txt")))) as model:
@@ -68,7 +71,6 @@ def experiment_for(proxy, folder, kind, **keys):
     ],
     ids=lambda value: value if isinstance(value, str) else value["model"],
 )
-@pytest.mark.long
 def test_a_task_is_solved_and_tokens_equal_what_was_billed(kind, keys, proxy, model, tmp_path):
     report = run(experiment_for(proxy, tmp_path, kind, **keys), env={"LITELLM_KEY": KEY})
     assert trial(report, "with")["outcome"] == "pass"

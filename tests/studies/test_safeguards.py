@@ -117,6 +117,7 @@ def test_another_version_of_the_agent_pauses_it(study):
     assert len(study.asked) == 2
 
 
+@pytest.mark.long_for("compare", "audit", "census", "delivery", "draft", "rewrite", "triggers")
 def test_it_can_wait_for_a_usage_limit_to_reset(study):
     limit = {"error": {"type": "usage_limit_reached", "message": "Limit.", "resets_at": int(time.time())}}
     study.fault = lambda number: {1: Reply(status=429, body=limit), 3: BAD_KEY}.get(number)
@@ -131,6 +132,7 @@ def test_a_second_command_on_the_same_run_is_refused(study):
         assert "another doclift command is using this run" in study.run(status=2)
 
 
+@pytest.mark.long_for("compare", "audit", "census", "delivery", "draft", "rewrite", "triggers")
 def test_ctrl_c_keeps_paid_work_and_a_run_that_it_does_not_cut_short_ends_as_finished(study, monkeypatch):
     monkeypatch.setattr(spending, "_tell_keyboard_user", lambda: True)
     study.fault = lambda number: os.kill(os.getpid(), signal.SIGINT)

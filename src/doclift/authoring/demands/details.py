@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from doclift.authoring.demands.assertions import Assertion, assertions_in
 from doclift.authoring.demands.change import Change, Demand
 from doclift.authoring.roles import is_code
-from doclift.authoring.symbols import added_lines, text_of, words_of
+from doclift.authoring.symbols import added_lines, text_of
 from doclift.git import Changes
 
 _LITERAL = r"""-?\d+(?:\.\d+)?\b|"[^"\n]+"|'[^'\n]+'"""
@@ -77,10 +77,10 @@ class _Explainer:
     def explains(self, assertion: Assertion) -> bool:
         if assertion.checks_a_call:
             return False
-        chosen = words_of(self._written.replace("_", ""))
-        values = [*assertion.numbers, *assertion.error_types]
-        if any(value.replace("_", "") in chosen and not self._is_given(value) for value in values):
-            return False
+        numbers = [number for number in assertion.numbers if not _has(self._inputs, number)]
+        for value in [*numbers, *assertion.error_types]:
+            if _has(self._written, value) and not _has(self._told, value.lower()):
+                return False
         texts = [part.strip() for string in assertion.strings for part in _WILDCARD.split(string)]
         return all(self._is_given(text) or self._is_old(text) for text in texts)
 
@@ -92,6 +92,10 @@ class _Explainer:
     def _is_old(self, text: str) -> bool:
         """Whether the code said this before. Where the reference says it too, that was a choice."""
         return text not in self._written and self._change.base_holds(text)
+
+
+def _has(text: str, word: str) -> bool:
+    return bool(re.search(rf"\b{re.escape(word)}\b", text))
 
 
 def _as_pattern(message: str) -> re.Pattern[str]:
