@@ -273,3 +273,26 @@ def test_no_case_is_left_untold():
     assert drafted.text(failing[:-1]).count("\n- basket number") == 16
     with pytest.raises(Unusable, match="more cases"):
         drafted.text(failing)
+
+
+def test_a_test_that_looks_for_the_references_code_makes_no_task():
+    tests = "source = Path('shop.py').read_text()\nassert 'return _add_up(prices)' in source"
+    with pytest.raises(Unusable, match="read the source as text"):
+        draft("Fix totals", tests=tests).require_solvable()
+    draft("Fix totals", tests=tests.replace("shop.py", "out.txt").replace("_add_up", "")).require_solvable()
+
+
+def test_an_example_comes_with_its_helpers():
+    tests = "BASKET = [\n    1,\n]\nOTHER = 2\n\ndef test_it():\n    assert total(BASKET)\n"
+    assert "```py\nBASKET = [\n    1,\n]\n\ndef test_it" in prompt(
+        "Fix totals", NEW, tests, failing=["test_shop.py::test_it"]
+    )
+
+
+def test_old_tests_that_fail_only_since_their_file_does_not_load_are_no_cases():
+    old = "it.each([1])('keeps the old price %s', () => {});\n"
+    new = "it.each([1])('counts the first price %s', () => {});\n"
+    change = Change(memory_tree({"a.test.ts": old}), {}, memory_tree({"a.test.ts": old + new}).changes)
+    failing = ["a.test.ts > keeps the old price 1", "a.test.ts > counts the first price 1"]
+    text = PromptDraft(f"Fix it\n\n{PROBLEM}", change, is_issue=False).text(failing)
+    assert text.endswith("cases:\n- counts the first price 1")

@@ -1,11 +1,12 @@
 """What new tests demand that nobody could guess: the reference's own names, arguments, paths and strings."""
 
 from doclift.authoring.demands.change import Change, Demand
-from doclift.authoring.demands.details import binding_lines, flattened
+from doclift.authoring.demands.details import binding_lines
+from doclift.authoring.demands.expectations import demanded_code, flattened
 from doclift.authoring.demands.names import demanded_names
 from doclift.authoring.demands.strings import demanded_strings
 
-__all__ = ["Change", "Demand", "binding_lines", "find_demands", "flattened"]
+__all__ = ["Change", "Demand", "binding_lines", "demanded_code", "find_demands", "flattened"]
 
 
 def find_demands(change: Change) -> list[Demand]:

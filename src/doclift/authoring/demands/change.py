@@ -15,6 +15,8 @@ from doclift.instructions.kinds import PROSE, kind_of
 
 DemandKind = Literal["name", "argument", "path", "string", "block", "pattern"]
 COMMANDS = "task.toml"  # where a check's own command stands
+_COMMENT = ("#", "//", "/*", "*", '"""')
+_LONGEST_LINE = 200
 _SETTINGS = re.compile(r"\.(?:env[\w.]*|toml|ya?ml|ini|cfg)$")  # in which # starts a comment
 
 
@@ -87,6 +89,14 @@ class Change:
         if _SETTINGS.search(path):
             lines = [line for line in lines if not line.startswith("#")]
         return Source("", ["\n".join(lines)] if lines else [])
+
+    def new_lines(self, files: Changes) -> list[str]:
+        """The lines of code that some files add, without comments and very long lines."""
+        lines: list[str] = []
+        code = {path: file for path, file in files.items() if is_code(path)}
+        for added in added_lines(self.before, code).values():
+            lines += [line for line in added if not line.startswith(_COMMENT) and len(line) <= _LONGEST_LINE]
+        return lines
 
     @cached_property
     def old_words(self) -> set[str]:

@@ -7,11 +7,17 @@ from difflib import SequenceMatcher
 
 from doclift.authoring.demands import Change, flattened
 from doclift.authoring.roles import is_code
-from doclift.authoring.symbols import text_of
+from doclift.authoring.symbols import text_of, words_of
+from doclift.git import Changes
 
 _FEWEST_WORDS = 3  # fewer are a label, such as "cond nospace", and no case
 LONGEST_EXAMPLE = 50  # lines
 _DEFINITION = re.compile(r"""^[ \t]*(?:(?:async )?def (test\w*)\(|(?:it|test)[\w.]*\((["'`])(.+?)\2)""", re.M)
+_SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
+_TITLE = re.compile(r"""(?:^|\)\(|\b(?:it|test|describe)[\w.]*\()(["'`])(.+ .+?)(?<!\\)\1,""")
+_BLANK = re.compile(r"%\w|\$\{[^}]*\}|\$[\w.]+")
+_HELPER = re.compile(r"^(?:(?:async )?(?:def|function|const) (?!test)(\w+)|(_?[A-Z]\w+) = )", re.M)
+_MOST_HELPER_LINES = 30
 _DOCSTRING = re.compile(r'''\):?[^\n]*\n\s*r?"""\s*(.+?)\s*(?:"""|\n\s*\n)''', re.S)
 
 
@@ -26,16 +32,51 @@ class NewTest:
         return flattened(code) in flattened(self.code)
 
 
-def new_tests(change: Change, failing: list[str]) -> list[NewTest]:
-    """Describes failing tests. A file that cannot load fails its old tests too, and those are left out."""
+def new_tests(change: Change, failing: list[str], *, most_old: int) -> list[NewTest]:
+    """Describes failing tests. A file that cannot load fails its old tests too.
+
+    Old ones are described only if there are no new ones, and no more than `most_old`.
+    """
+    titles = _new_titles(change)
     found: dict[NewTest, bool] = {}
     for test in dict.fromkeys(map(_without_parameters, filter(None, failing))):
         path, code = _definition(change, test)
-        is_new = bool(code) and code not in text_of(change.before(path))
+        is_new = code not in text_of(change.before(path))
+        if not code:  # its title has blanks, or was not written as one
+            is_new = not titles or any(title.search(test) for title in titles)
         shown = textwrap.dedent(code)
         is_sentence = " " in test or bool(_DOCSTRING.search(code))
-        found[NewTest(_case(test, code), shown, path.rpartition(".")[2], is_sentence)] = is_new or not code
-    return [test for test, is_new in found.items() if is_new] or list(found)
+        found[NewTest(_case(test, code), shown, path.rpartition(".")[2], is_sentence)] = is_new
+    new = [test for test, is_new in found.items() if is_new]
+    return new or (list(found) if len(found) <= most_old else [])
+
+
+def _new_titles(change: Change) -> list[re.Pattern[str]]:
+    """A pattern for each string with which a new line of a script's tests starts a call or an argument."""
+    scripts: Changes = {path: file for path, file in change.hidden.items() if _SCRIPT.search(path)}
+    patterns = []
+    for line in change.new_lines(scripts):
+        if title := _TITLE.search(line):
+            parts = _BLANK.split(title[2].replace("\\", ""))
+            patterns.append(re.compile(".*".join(map(re.escape, parts))))
+    return patterns
+
+
+def helpers_of(change: Change, code: str) -> list[str]:
+    """The new functions and constants of the test files that some code uses, as far as they are short."""
+    helpers = []
+    room = _MOST_HELPER_LINES
+    used = words_of(code)
+    for path in filter(is_code, change.hidden):
+        text = text_of(change.hidden[path])
+        for found in _HELPER.finditer(text):
+            helper = _block(text[found.start() :], "")
+            lines = len(helper.splitlines())
+            is_needed = (found[1] or found[2]) in used and helper not in code
+            if is_needed and lines <= room and helper not in text_of(change.before(path)):
+                helpers.append(helper)
+                room -= lines
+    return helpers
 
 
 def added_tests(change: Change) -> list[str]:
@@ -80,10 +121,14 @@ def _definition(change: Change, test: str) -> tuple[str, str]:
     files = sorted(filter(is_code, change.hidden), key=lambda path: path.rpartition("/")[2] not in test)
     for path in files:
         text = text_of(change.hidden[path])
-        if found := start.search(text):
-            return path, _decorators(text[: found.start()], found[1]) + _block(
-                text[found.start() :], found[1]
+        codes = []
+        for found in start.finditer(text):
+            codes.append(
+                _decorators(text[: found.start()], found[1]) + _block(text[found.start() :], found[1])
             )
+        if codes:  # several groups may have a test of that name
+            old = text_of(change.before(path))
+            return path, min(codes, key=lambda code: code in old)
     return "", ""
 
 
@@ -100,7 +145,7 @@ def _block(text: str, indent: str) -> str:
     is_in_string = False
     for line in rest:
         is_inside = not line.strip() or line.startswith((f"{indent} ", f"{indent}\t"))
-        if not (is_inside or is_in_string or line.startswith((f"{indent})", f"{indent}}}"))):
+        if not (is_inside or is_in_string or line.startswith((f"{indent})", f"{indent}]", f"{indent}}}"))):
             break
         lines.append(line)
         if (line.count('"""') + line.count("`")) % 2:

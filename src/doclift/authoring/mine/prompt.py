@@ -3,10 +3,17 @@
 import re
 from functools import cached_property
 
-from doclift.authoring.demands import Change, Demand, binding_lines, find_demands
+from doclift.authoring.demands import Change, Demand, binding_lines, demanded_code, find_demands, flattened
 from doclift.authoring.leaks import Secrets
 from doclift.authoring.mine.candidates import kind_of_text
-from doclift.authoring.mine.cases import LONGEST_EXAMPLE, NewTest, added_part, added_tests, new_tests
+from doclift.authoring.mine.cases import (
+    LONGEST_EXAMPLE,
+    NewTest,
+    added_part,
+    added_tests,
+    helpers_of,
+    new_tests,
+)
 from doclift.authoring.mine.fail_to_pass import Unusable
 from doclift.authoring.mine.message import TextKind, as_request, split_title, wanted_paragraphs
 from doclift.authoring.symbols import added_lines
@@ -41,6 +48,8 @@ class PromptDraft:
         for demand in missing:
             if demand.kind == "block" or len(demand.text) > _LONGEST_STRING:
                 raise Unusable("its tests demand a long text letter for letter", demand.text)
+        if code := demanded_code(self._change):
+            raise Unusable("its tests read the source as text, so only one design passes", code)
         private = [d.text for d in missing if d.kind == "name" and re.match(r"_[a-z]", d.text)]
         if private:
             raise Unusable(
@@ -74,7 +83,7 @@ class PromptDraft:
     def text(self, failing: list[str]) -> str:
         """The prompt. `failing` are the tests that must start to pass. Raises `Unusable`."""
         title = as_request(self._title, self._secrets) or "Make the change that is described below."
-        tests = new_tests(self._change, failing)
+        tests = new_tests(self._change, failing, most_old=_MOST_CASES)
         examples = self._examples(tests)
         self._require_room(tests, examples)
         paragraphs = [title, *self._description]
@@ -84,8 +93,10 @@ class PromptDraft:
             paragraphs.append(_listed("Please cover these cases:", cases))
         if examples:
             code = "\n\n".join(example.code for example in examples)
+            code = "\n\n".join([*helpers_of(self._change, code), code])
             paragraphs.append(f"For example, this should pass:\n\n```{examples[0].language}\n{code}\n```")
-        if unshown := self._unshown(tests, examples):
+        said = flattened("\n".join(paragraphs))
+        if unshown := [line for line in self._unshown(tests, examples) if flattened(line) not in said]:
             paragraphs.append("The tests have these lines:\n\n```\n" + "\n".join(unshown) + "\n```")
         paragraphs += spelled_out(missing_from("\n".join(paragraphs), self._demands))
         paragraphs += self._documentation()
@@ -148,7 +159,7 @@ class PromptDraft:
 
     @cached_property
     def _added(self) -> list[NewTest]:
-        return new_tests(self._change, added_tests(self._change))
+        return new_tests(self._change, added_tests(self._change), most_old=0)
 
     def _adds_to(self, said: str, test: NewTest) -> bool:
         """Whether a test's case tells more. One made from a name reads badly, so it must tell much more."""
