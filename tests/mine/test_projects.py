@@ -181,5 +181,5 @@ def test_a_package_that_cannot_be_downloaded_is_left_out_with_a_word(tmp_path):
     manifest = package("node --test", dependencies={"zero": "file:zero"}, devDependencies={"private": "1"})
     settings = "registry=http://127.0.0.1:1/\nfetch-retry-mintimeout=1\nfetch-retry-maxtimeout=1\n"
     said, _ = mined(tmp_path, "", {"package.json": manifest, ".npmrc": settings})
-    assert "without the packages that cannot be downloaded" in said
+    assert "skips what cannot be downloaded" in said
     assert said.count("Setting up") == 2

@@ -166,3 +166,12 @@ def test_tests_that_need_a_file_which_an_arm_removes_make_no_task(tmp_path):
     test = "grep -qf tests/price app.py && test -f AGENTS.md"
     mined = doclift_json("mine", write_experiment(tmp_path), "--test", test, "--commit", fix)
     assert mined["rejected"][0]["reason"].endswith("need a file that an arm removes")
+
+
+def test_a_submodule_that_is_not_checked_out_ends_in_the_command_that_gets_it(tmp_path):
+    make_repo(tmp_path, FILES)
+    git(tmp_path, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib")
+    git(tmp_path, "commit", "-m", "Add a library")
+    commit(tmp_path, {"app.py": "PRICE = 20\n", "tests/price": "20\n"}, "Fix the price")
+    said = doclift("mine", write_experiment(tmp_path), "--test", "true").stdout
+    assert "cannot be checked out. Run `git submodule update" in " ".join(said.split())

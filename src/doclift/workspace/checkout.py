@@ -1,6 +1,7 @@
 """Building a base: checking a commit out and running setup on it."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -25,6 +26,8 @@ from doclift.workspace.tools import note_tools, tools_behind, tools_used
 
 _SETUP_SECONDS = 3600
 _SIZE_FILE = "size"
+# `npm ci` prints its whole usage after the cause of a failure.
+_NPM_USAGE = re.compile(r"^npm \S+\nnpm \S+ Clean install a project.*?for more info\n", re.M | re.S)
 
 
 @dataclass(frozen=True)
@@ -199,7 +202,8 @@ def _run(base: Base, key: str, script: str, recipe: Recipe, sandbox: Sandbox) ->
 
 
 def _failure(key: str, script: str, done: Finished, recipe: Recipe) -> InputError:
-    output = "\n".join(decode(done.stdout + done.stderr).splitlines()[-25:])
+    printed = _NPM_USAGE.sub("", decode(done.stdout + done.stderr))
+    output = "\n".join(printed.splitlines()[-25:])
     for value in filter(None, recipe.setup_env.values()):
         output = output.replace(value, "***")
     how = "timed out" if done.how == "timed-out" else f"failed with status {done.status}"

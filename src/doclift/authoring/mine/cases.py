@@ -123,9 +123,8 @@ def _definition(change: Change, test: str) -> tuple[str, str]:
         text = text_of(change.hidden[path])
         codes = []
         for found in start.finditer(text):
-            codes.append(
-                _decorators(text[: found.start()], found[1]) + _block(text[found.start() :], found[1])
-            )
+            decorators = _decorators(text[: found.start()], found[1])
+            codes.append(decorators + _block(text[found.start() :], found[1]))
         if codes:  # several groups may have a test of that name
             old = text_of(change.before(path))
             return path, min(codes, key=lambda code: code in old)

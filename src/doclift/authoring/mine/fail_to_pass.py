@@ -18,8 +18,10 @@ _SECONDS = 600
 _GRACE_SECONDS = 35  # without the change, tests may take this much more than five times as long
 _NOTHING_TO_FIX = "no test goes from failing to passing"
 _LINES_KEPT = 12
-# What installers print whether or not they fail.
-_NOISE = re.compile(r"npm (?:notice|warn|error A complete log)|\[notice\]|Progress: resolved")
+# What installers print whether or not they fail, and the frames of Node's stack.
+_NOISE = re.compile(
+    r"npm (?:notice|warn|error A complete log)|\[notice\]|Progress: resolved|\s+at \S.*:\d+\)?$"
+)
 _BUN_UNLOADED = "(unhandled error)"
 WHOLE_COMMAND = ""  # the one "test" of a command that writes no report
 

@@ -11,7 +11,7 @@ from doclift.analysis.comparison import ENOUGH_TASKS
 from doclift.authoring.mine.candidates import Rejection
 from doclift.authoring.mine.mining import DEEPEN, Mined
 from doclift.authoring.mine.proving import NO_RUNNER
-from doclift.authoring.mine.setups import SETUP_FAILS
+from doclift.authoring.mine.setups import NO_CHECKOUT, SETUP_FAILS
 from doclift.authoring.mine.writing import MinedTask
 from doclift.report.tables import Table
 from doclift.report.terminal import draw, line
@@ -76,6 +76,10 @@ def mining_advice(mined: Mined) -> str:
         sentences.append("No task was found.")
     elif len(mined.tasks) < mined.wanted:
         sentences.append(f"Found {len(mined.tasks)} of the {mined.wanted} tasks wanted.")
+    no_checkouts = [rejection for rejection in mined.rejected if rejection.reason == NO_CHECKOUT]
+    if no_checkouts and not mined.tasks and mined.stopped != "interrupted":
+        mend = no_checkouts[0].detail.rpartition("\n")[2]
+        return f"No task was found, since commits cannot be checked out. {mend}"
     if mined.stopped:
         sentences.append(_STOPS[mined.stopped])
     if mined.tasks:

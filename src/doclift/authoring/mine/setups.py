@@ -18,6 +18,7 @@ from doclift.spec.setup import SetupSteps, setup_steps
 from doclift.workspace.base import Base
 
 SETUP_FAILS = "setup fails on its parent"
+NO_CHECKOUT = "its parent cannot be checked out"
 _FAILURES_AT_FIRST = 2  # alike, while no setup has worked
 _FAILURES_LATER = 3  # alike and in a row; old commits often fail for reasons of their own
 _LAST_LINES = 3  # of a failure's output, which usually tell its cause
@@ -169,7 +170,7 @@ class Setups:
         end = "".join(f"\n| {line}" for line in failure.detail.splitlines()[-_LAST_LINES:])
         next_try = "a plainer one is tried"
         if way.is_forgiving:
-            next_try = "one is tried without the packages that cannot be downloaded"
+            next_try = "one is tried that need not follow the lock file, and skips what cannot be downloaded"
         self._prepared.say(f"Setup of {commit.parents[0][:12]} failed, so {next_try}{end}")
 
     def _build(self, commit: Commit, steps: SetupSteps) -> Base:
@@ -181,7 +182,7 @@ class Setups:
             if error.key in ("setup", "build"):
                 script = steps.setup if error.key == "setup" else steps.build
                 raise Unusable(SETUP_FAILS, error.cause.replace(f"`{script}`", "It", 1)) from None
-            raise Unusable("its parent cannot be checked out", error.cause, broken=True) from None
+            raise Unusable(NO_CHECKOUT, f"{error.cause}\n{error.mend}", broken=True) from None
 
 
 def _projects(choices: SetupChoices) -> tuple[str, ...]:

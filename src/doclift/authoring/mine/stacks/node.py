@@ -48,7 +48,7 @@ def detect(tree: Tree, needs: Needs) -> Stack | None:
     setup = [*apart, *tools, install_line(tree, installer)]
     shared = shared_setup(tree, installer, tools, is_forgiving=needs.forgiving)
     quick = [*tools, *forgiving_install(installer)] if needs.forgiving else setup[len(apart) :]
-    is_locked = installer != "npm" or has_npm_lock(tree, "")
+    is_locked = installer != "npm" or (has_npm_lock(tree, "") and not needs.forgiving)
     dating = () if is_locked else ("export npm_config_before={time}",)
     usage = "bun run test" if installer == "bun" else f"{installer} test"
     return Stack("node", installer, runners[0].name, "npm", setup, usage, shared, dating, quick)

@@ -23,14 +23,13 @@ _MARKS = {
 }
 _PNPM_BY_LOCK = {"5": 7, "6": 8}
 _NEWEST_PNPM_BEFORE_NODE_22 = 10
-# An installer passes over an optional package that it cannot download.
-_MAKE_ALL_OPTIONAL = """git ls-files -z ':(glob)**/package.json' | xargs -0 node -e '
+_MAKE_ALL_OPTIONAL = """# Make every package optional, so that one that cannot be downloaded is skipped.
+git ls-files -z ':(glob)**/package.json' | xargs -0 node -e '
 for (const path of process.argv.slice(1)) try {
   const { dependencies, devDependencies, ...rest } = require("./" + path)
   rest.optionalDependencies = { ...dependencies, ...devDependencies, ...rest.optionalDependencies }
   fs.writeFileSync(path, JSON.stringify(rest))
 } catch {}'"""
-# These follow a lock file as far as it agrees with the manifests.
 _UNFROZEN = {
     "npm": "npm install --force --no-audit --no-fund --fetch-retries=1 --ignore-scripts",
     "pnpm": "CI=true pnpm install --no-frozen-lockfile --fetch-retries=1 --ignore-scripts",
@@ -67,7 +66,14 @@ def install_line(tree: Tree, installer: str) -> str:
 
 def forgiving_install(installer: str, filters: str = "") -> list[str]:
     """Commands that install all that can be downloaded, and then put the project's files back."""
-    lines = [_MAKE_ALL_OPTIONAL, _UNFROZEN[installer] + filters]
+    install = _UNFROZEN[installer] + filters
+    lines = [_MAKE_ALL_OPTIONAL, install]
+    if (
+        installer == "npm"
+    ):  # its lock file often holds the binaries of only one system, and npm adds no others
+        lines.insert(1, f"rm -f {' '.join(_NPM_LOCKS)}")
+    if installer == "pnpm":  # its usual layout fails on a skipped package that has a program
+        lines[1] += f" || {install} --config.node-linker=hoisted"
     if installer != "yarn":
         lines.append(rebuild_line(installer, filters))
     return [*lines, "git checkout -- ."]
