@@ -109,6 +109,7 @@ def test_the_smallest_extra_with_an_imported_module_is_installed(code, extras):
         ({"setup.py": "EXTRAS = {'cache': ['redis']}\nsetup(extras_require=EXTRAS)"}, "'.[cache]'"),
         ({"setup.py": "", "setup.cfg": "[options.extras_require]\ncache =\n  redis\n"}, "'.[cache]'"),
         ({"pyproject.toml": PROJECT, "uv.lock": "", "requirements.txt": "redis==5"}, "-r requirements.txt"),
+        ({"test_a.py": "", "apps/api/requirements.txt": "redis"}, "-r apps/api/requirements.txt"),
     ],
 )
 def test_a_module_that_python_misses_is_looked_for_wherever_packages_are_declared(files, words):
@@ -179,7 +180,7 @@ def test_a_project_in_a_folder_makes_valid_tasks(tmp_path):
 @pytest.mark.long
 def test_a_package_that_cannot_be_downloaded_is_left_out_with_a_word(tmp_path):
     manifest = package("node --test", dependencies={"zero": "file:zero"}, devDependencies={"private": "1"})
-    settings = "registry=http://127.0.0.1:1/\nfetch-retry-mintimeout=1\nfetch-retry-maxtimeout=1\n"
+    settings = "registry=http://127.0.0.1:1/\nfetch-retries=0\n"
     said, _ = mined(tmp_path, "", {"package.json": manifest, ".npmrc": settings})
     assert "skips what cannot be downloaded" in said
     assert said.count("Setting up") == 2

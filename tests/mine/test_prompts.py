@@ -42,6 +42,8 @@ def prompt(text, *files, failing=(), **keys):
         " There is now _add_up.",
         "\n\n- the slice goes\n- so does its comment",
         "\n\n```python\nreturn sum(p for p in prices)\n```",
+        "\n\n    return sum(p for p in prices)\n\nso that every price counts.",
+        "\n\nFix: drop the slice so that both\nprices count.",
         "\n\n## Solution\n\nNo slice.",
         "\n\nCo-authored-by: Test <test@example.com>\nCloses #3",
     ],

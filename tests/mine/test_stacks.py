@@ -49,6 +49,13 @@ APART = {"package.json": "{}", "ui/package.json": package(), "ui/bun.lock": ""}
             {"package.json": "{}", "ui/package.json": package(), "ui/bun.lock": ""},
             "(cd ui && npm install --force --no-audit --no-fund)",
         ),
+        ({"package.json": package(packageManager="bun@1.3.4")}, "bun@1.3.4\nbun install"),
+        ({"package.json": package("bun test"), "package-lock.json": ""}, "--allow-scripts=bun bun@1"),
+        (
+            {"package.json": package(workspaces=["a"]), "package-lock.json": "", "pnpm-lock.yaml": ""},
+            "npm ci --no-audit --no-fund",
+        ),
+        ({"pyproject.toml": PROJECT, "uv.lock": "", ".python-version": "3.99"}, "|| rm .python-version"),
         ({"go.mod": ""}, "go mod download"),
         ({"Cargo.toml": ""}, "cargo fetch"),
     ],

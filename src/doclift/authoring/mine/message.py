@@ -95,6 +95,7 @@ _BEHAVIOUR = re.compile(r"\b(?:previously|used to|should|no longer|now (?!uses?|
 # It ends at a full stop that is no abbreviation's, or before a list's next item.
 _SENTENCE = re.compile(r".+?(?:(?<!e\.g)(?<!i\.e)(?<![\s.\d])[.!?]\s+|\n(?= *(?:[-*]|\d+\.) )|\Z)", re.S)
 _MEANS = re.compile(r",? (?:by \w+ing|by way of) .*", re.I)
+_CONTINUATION = re.compile(r"(?:so|and|which|that|where|because|instead of) ")  # of a sentence around code
 _BULLET = re.compile(r" *(?:[-*]|\d+\.) ")
 _ENOUGH = 60  # characters about the problem, after which its remedy is not needed
 
@@ -156,6 +157,8 @@ class _Reader:
             if _is_code_block(block):
                 # An example means nothing without the words that led to it.
                 kept = block if was_kept and self._may_show(block) else ""
+            elif not was_kept and _CONTINUATION.match(block):
+                kept = ""
             else:
                 kept = self._prose(self._after_heading(block))
             if paragraphs and not kept and paragraphs[-1].endswith(":"):
@@ -175,6 +178,9 @@ class _Reader:
         """Notes which section a block starts, and returns the rest of it."""
         # A squashed merge lists its commits, each under its own title.
         if typed := _TYPED.fullmatch(block.removeprefix("* ").partition("\n")[0]):
+            if block[0].isupper() and re.match(r"[a-z]", block.partition("\n")[2]):
+                self._section = "remedy"  # no title, but a wrapped sentence such as "Fix: use ..."
+                return ""
             is_behaviour = typed[1].lower() in _OPENINGS.keys() - {"refactor"}
             self._section = "problem" if is_behaviour else "idle"
             return block.partition("\n")[2]

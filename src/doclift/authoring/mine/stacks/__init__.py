@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from doclift.authoring.mine.stacks import go, node, python, rust
-from doclift.authoring.mine.stacks.node_sharing import SHOWCASE
-from doclift.authoring.mine.stacks.stack import USUAL_NEEDS, Needs, Stack, Subtree, Suite
+from doclift.authoring.mine.stacks.stack import SHOWCASE, USUAL_NEEDS, Needs, Stack, Subtree, Suite
 from doclift.authoring.roles import is_named_test, role_by_name
 from doclift.git import Changes, Tree
 from doclift.instructions.kinds import set_apart

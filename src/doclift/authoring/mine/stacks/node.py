@@ -15,8 +15,9 @@ from doclift.authoring.mine.stacks.node_installers import (
 )
 from doclift.authoring.mine.stacks.node_packages import manifest_of, needs_of, packages_in, workspace_globs
 from doclift.authoring.mine.stacks.node_runners import Runner, runner_imported_by, runner_of
-from doclift.authoring.mine.stacks.node_sharing import SHOWCASE, shared_setup
+from doclift.authoring.mine.stacks.node_sharing import shared_setup
 from doclift.authoring.mine.stacks.stack import (
+    SHOWCASE,
     Needs,
     Stack,
     Suite,
@@ -97,16 +98,16 @@ def _suite(tree: Tree, project: str, folder: str, runner: Runner, tests: list[st
     for package in by_package(tree, tests, "package.json"):
         needed = _to_build(tree, package, {package})
         to_build += [sibling for sibling in needed if sibling not in to_build]
-    if runner.builds_first:
-        to_build.append(folder)
     build = "yarn build" if is_berry else "npm run --silent build"
-    steps = [f"({in_folder(needed, build)})" for needed in to_build]
+    # A sibling's build often writes its output and then fails, on types or for want of the network.
+    siblings = "".join(f"({in_folder(needed, build)}); " for needed in to_build)
     paths = [posixpath.relpath(path, folder or ".") for path in tests]
     command = in_folder(folder, runner.command(project, folder, paths, is_berry=is_berry))
-    after_build = None
-    if folder not in to_build and "build" in inside(manifest_of(tree, folder), "scripts"):
-        after_build = " && ".join([*steps, f"({in_folder(folder, build)})", command])
-    return Suite(" && ".join([*steps, command]), runner.helpers, after_build=after_build)
+    after_build = f"{siblings}({in_folder(folder, build)}) && {command}"
+    if runner.builds_first:
+        return Suite(after_build, runner.helpers)
+    can_build = folder not in to_build and "build" in inside(manifest_of(tree, folder), "scripts")
+    return Suite(siblings + command, runner.helpers, after_build=after_build if can_build else None)
 
 
 def _to_build(tree: Tree, package: str, seen: set[str]) -> Iterator[str]:

@@ -23,6 +23,8 @@ _MARKS = {
 }
 _PNPM_BY_LOCK = {"5": 7, "6": 8}
 _NEWEST_PNPM_BEFORE_NODE_22 = 10
+# Or one host that is out of reach would cost over a minute at each try.
+RETRY_SOON = "export npm_config_fetch_retry_maxtimeout=10000"
 _MAKE_ALL_OPTIONAL = """# Make every package optional, so that one that cannot be downloaded is skipped.
 git ls-files -z ':(glob)**/package.json' | xargs -0 node -e '
 for (const path of process.argv.slice(1)) try {
@@ -31,15 +33,18 @@ for (const path of process.argv.slice(1)) try {
   fs.writeFileSync(path, JSON.stringify(rest))
 } catch {}'"""
 _UNFROZEN = {
-    "npm": "npm install --force --no-audit --no-fund --fetch-retries=1 --ignore-scripts",
-    "pnpm": "CI=true pnpm install --no-frozen-lockfile --fetch-retries=1 --ignore-scripts",
+    "npm": "npm install --force --no-audit --no-fund --ignore-scripts",
+    "pnpm": "CI=true pnpm install --no-frozen-lockfile --ignore-scripts",
     "yarn": "YARN_IGNORE_ENGINES=true yarn install",
     "bun": "bun install --ignore-scripts",
 }
 
 
 def installer_of(tree: Tree) -> str:
-    return _pinned(tree)[0] or next((name for mark, name in _MARKS.items() if mark in tree.paths), "npm")
+    marked = [name for mark, name in _MARKS.items() if mark in tree.paths]
+    if "workspaces" in manifest_of(tree, "") and "pnpm-workspace.yaml" not in tree.paths:
+        marked.sort(key=lambda name: name == "pnpm")  # it would not install the members
+    return _pinned(tree)[0] or next(iter(marked), "npm")
 
 
 def installer_lines(tree: Tree, installer: str) -> Iterator[str]:
@@ -67,13 +72,14 @@ def install_line(tree: Tree, installer: str) -> str:
 def forgiving_install(installer: str, filters: str = "") -> list[str]:
     """Commands that install all that can be downloaded, and then put the project's files back."""
     install = _UNFROZEN[installer] + filters
-    lines = [_MAKE_ALL_OPTIONAL, install]
+    lines = [_MAKE_ALL_OPTIONAL, RETRY_SOON]
     if (
         installer == "npm"
     ):  # its lock file often holds the binaries of only one system, and npm adds no others
-        lines.insert(1, f"rm -f {' '.join(_NPM_LOCKS)}")
+        lines.append(f"rm -f {' '.join(_NPM_LOCKS)}")
     if installer == "pnpm":  # its usual layout fails on a skipped package that has a program
-        lines[1] += f" || {install} --config.node-linker=hoisted"
+        install += f" || {install} --config.node-linker=hoisted"
+    lines.append(install)
     if installer != "yarn":
         lines.append(rebuild_line(installer, filters))
     return [*lines, "git checkout -- ."]

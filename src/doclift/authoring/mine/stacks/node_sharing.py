@@ -3,7 +3,12 @@
 import re
 import shlex
 
-from doclift.authoring.mine.stacks.node_installers import forgiving_install, install_line, rebuild_line
+from doclift.authoring.mine.stacks.node_installers import (
+    RETRY_SOON,
+    forgiving_install,
+    install_line,
+    rebuild_line,
+)
 from doclift.authoring.mine.stacks.node_packages import (
     Manifest,
     manifest_of,
@@ -11,7 +16,7 @@ from doclift.authoring.mine.stacks.node_packages import (
     packages_in,
     workspace_globs,
 )
-from doclift.authoring.mine.stacks.stack import SharedSetup, inside, is_member, text_of
+from doclift.authoring.mine.stacks.stack import SHOWCASE, SharedSetup, inside, is_member, text_of
 from doclift.authoring.roles import is_named_test
 from doclift.git import Tree
 
@@ -26,7 +31,6 @@ _NEEDS_NO_SOURCE = re.compile(
     r"(?:(?:npx|bunx|pnpm|yarn)(?: exec| -[\w-]+)* )?"
     r"(?:husky|simple-git-hooks|lefthook|only-allow|is-ci|patch-package|true|exit|git config)\b"
 )
-SHOWCASE = re.compile(r"(?:^|/)(?:docs?|website|www|site|examples?|demos?|playgrounds?|bench\w*)(?:/|$)")
 
 
 def shared_setup(tree: Tree, installer: str, tools: list[str], *, is_forgiving: bool) -> SharedSetup | None:
@@ -50,7 +54,7 @@ def shared_setup(tree: Tree, installer: str, tools: list[str], *, is_forgiving: 
         lines = [install]
     else:
         without_scripts = f"{install} --ignore-scripts; {rebuild_line(installer, filters)}"
-        lines = [without_scripts if has_scripts else f"{install} || {{ {without_scripts}; }}"]
+        lines = [RETRY_SOON, without_scripts if has_scripts else f"{install} || {{ {without_scripts}; }}"]
     if installer in _STORES:
         lines.append(f"rm -rf {_STORES[installer]}")
     has_others = globs or re.search("'(?:file|link):", str(manifests[""]))

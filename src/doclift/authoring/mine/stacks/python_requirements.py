@@ -8,13 +8,13 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from doclift.authoring.mine.stacks.stack import inside, list_in, table_of, text_of
+from doclift.authoring.mine.stacks.stack import SHOWCASE, inside, list_in, table_of, text_of
 from doclift.git import Tree
 
 SetKind = Literal["extra", "group", "file"]
 
-REQUIREMENTS_FILE = re.compile(
-    r"(?:tests?/)?(?:[\w-]*(?:requirements|constraints)[\w.-]*|requirements/[\w.-]+)\.txt"
+_REQUIREMENTS_FILE = re.compile(
+    r"(?:tests?/)?(?:[\w-]*(?:requirements|constraints)[\w.-]*|requirements/[\w.-]+)\.txt$"
 )
 _FILE_FOR_TESTS = re.compile(
     r"(?:tests?/)?(?:(?:dev|tests?)[-_])?requirements(?:[-_/](?:dev|tests?|testing|base))?\.txt"
@@ -46,6 +46,13 @@ def imported_modules(code: str) -> set[str]:
 def missing_modules(output: str) -> set[str]:
     """The top-level modules that Python says it could not import."""
     return set(_NOT_FOUND.findall(output))
+
+
+def requirements_files(tree: Tree) -> list[str]:
+    """Those of the root. Where the root declares nothing, its tests use those of the folders."""
+    if any(name in tree.paths for name in ("pyproject.toml", "setup.py", "requirements.txt")):
+        return list(filter(_REQUIREMENTS_FILE.fullmatch, tree.paths))
+    return [path for path in tree.paths if _REQUIREMENTS_FILE.search(path) and not SHOWCASE.search(path)]
 
 
 def sets_for_tests(tree: Tree, modules: Collection[str], installer: str) -> list[PackageSet]:
@@ -125,7 +132,7 @@ def _groups(project: dict[str, Any]) -> Iterator[PackageSet]:
 
 
 def _files(tree: Tree) -> Iterator[PackageSet]:
-    for path in filter(REQUIREMENTS_FILE.fullmatch, tree.paths):
+    for path in requirements_files(tree):
         if "constraints" not in path:
             yield PackageSet("file", path, _names(text_of(tree, path).split("\n")))
 

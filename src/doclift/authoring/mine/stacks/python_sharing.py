@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from doclift.authoring.mine.stacks.python_requirements import REQUIREMENTS_FILE
+from doclift.authoring.mine.stacks.python_requirements import requirements_files
 from doclift.authoring.mine.stacks.stack import SharedSetup, inside, is_member, list_in, table_of, text_of
 from doclift.git import Tree
 
@@ -33,7 +33,7 @@ def shared_setup(tree: Tree, setup: list[str]) -> SharedSetup | None:
     if '"../' in text_of(tree, "pyproject.toml"):
         return None
     files = [path for path in _FILES if path in tree.paths]
-    files += filter(REQUIREMENTS_FILE.fullmatch, tree.paths)
+    files += requirements_files(tree)
     stand_ins: list[str] = []
     for folder in _projects(tree):
         manifest = posixpath.join(folder, "pyproject.toml")

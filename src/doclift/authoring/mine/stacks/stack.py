@@ -16,6 +16,7 @@ from doclift.git import File, Tree
 from doclift.git.trees import parents
 
 HELPERS = ".checks"  # the folder of `hidden/` for what is not the project's own
+SHOWCASE = re.compile(r"(?:^|/)(?:docs?|website|www|site|examples?|demos?|playgrounds?|bench\w*)(?:/|$)")
 
 
 @dataclass(frozen=True)
