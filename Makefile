@@ -12,7 +12,7 @@ DEMO ?=
 test: check tools
 	$(SEALED) pytest -q -n 2 --dist worksteal -m "not long"
 
-test-all: check tools .venv/demo .tools/litellm/installed .tools/llama/installed .tools/manual/installed
+test-all: check tools .venv/demo .tools/bun/installed .tools/litellm/installed .tools/llama/installed .tools/manual/installed
 	$(SEALED) pytest -q -n 2 --dist worksteal
 
 check: .venv/dev
@@ -56,6 +56,10 @@ $(BIN)/python: | $(UV)
 
 .tools/agents/installed: scripts/agents/package.json scripts/install-agents
 	scripts/install-agents
+	touch $@
+
+.tools/bun/installed: | .tools/agents/installed
+	PATH="$(CURDIR)/.tools/conda/bin:$$PATH" npm install --global --prefix .tools/bun --allow-scripts=bun --loglevel error bun@1.5.0
 	touch $@
 
 .tools/harbor/installed: scripts/install-harbor

@@ -1,12 +1,15 @@
 """Which project of a repository a commit needs, and what is installed for it."""
 
 import json
+import os
+import subprocess
 import tomllib
 
 import pytest
-from support.cli import doclift
-from support.experiments import FILES
-from support.repos import commit, make_repo, memory_tree
+from support.cli import doclift, doclift_json
+from support.experiments import FILES, write_experiment
+from support.repos import commit, make_repo, memory_tree, write
+from support.servers import TOOLS
 
 from doclift.authoring.mine.stacks import (
     Needs,
@@ -16,6 +19,7 @@ from doclift.authoring.mine.stacks import (
     shared_steps,
     stacks_for,
 )
+from doclift.authoring.mine.stacks.python import UNPIN
 from doclift.authoring.mine.stacks.python_requirements import imported_modules, missing_modules
 
 PROJECT = '[project]\nname = "shop"\ndependencies = ["six"]\n'
@@ -184,3 +188,35 @@ def test_a_package_that_cannot_be_downloaded_is_left_out_with_a_word(tmp_path):
     said, _ = mined(tmp_path, "", {"package.json": manifest, ".npmrc": settings})
     assert "skips what cannot be downloaded" in said
     assert said.count("Setting up") == 2
+
+
+@pytest.mark.long
+def test_buns_tests_make_a_valid_task_unless_one_of_their_files_does_not_load(tmp_path):
+    def bun_price(number):
+        test = (
+            f'describe("price", () => {{\n  it("is the new one", () => expect(price).toBe({number}));\n}});'
+        )
+        imports = 'import { describe, expect, it } from "bun:test";\nimport { price } from "./a";\n'
+        return {"a.ts": f"export const price = {number};", "a.test.ts": imports + test}
+
+    make_repo(tmp_path, FILES | bun_price(0) | {"package.json": package("bun test")})
+    fix = commit(tmp_path, bun_price(1), "Fix the price")
+    broken = commit(tmp_path, bun_price(2) | {"b.test.ts": 'import "./gone";'}, "Fix the price")
+    experiment = write_experiment(tmp_path)
+    env = {"PATH": f"{TOOLS}/bun/bin:{os.environ['PATH']}"}
+    found = doclift_json("mine", experiment, env=env)
+    assert [(task["commit"], task["fail_to_pass"]) for task in found["tasks"]] == [
+        (fix, ["price::is the new one"])
+    ]
+    assert {rejected["commit"]: rejected["reason"] for rejected in found["rejected"]}[broken] == (
+        "a test file fails to load on the commit itself"
+    )
+    doclift("validate", experiment, env=env)
+
+
+@pytest.mark.parametrize(("pinned", "is_kept"), [("3", True), ("3.8.0", False)])
+def test_a_python_that_uv_cannot_get_is_unpinned(tmp_path, pinned, is_kept):
+    write(tmp_path, {".python-version": pinned, "pyproject.toml": '[project]\nname = "a"\nversion = "1"\n'})
+    env = os.environ | {"PATH": f"{TOOLS}/uv/bin:{os.environ['PATH']}", "UV_OFFLINE": "1", "UV_NO_CACHE": "1"}
+    subprocess.run(["sh", "-ec", f"{UNPIN}\nuv sync -q"], cwd=tmp_path, env=env, check=True)
+    assert (tmp_path / ".python-version").exists() == is_kept

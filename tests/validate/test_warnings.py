@@ -30,6 +30,12 @@ def test_a_clean_task_has_no_warning(tmp_path):
     assert places(validate(tmp_path, {"lesson": "Money is kept in whole cents."})) == []
 
 
+def test_a_bare_label_and_a_lock_file_hold_no_removed_rule(tmp_path):
+    rules = f"Responsibilities:\n\n- {RULE}\n"
+    files = {"AGENTS.md": rules, "app.py": "# Responsibilities:\n", "uv.lock": f"# {RULE}\n"}
+    assert places(validate(tmp_path, files=files)) == []
+
+
 def test_a_removed_rule_is_found_wherever_it_survives(tmp_path):
     wrapped = RULE.replace(" is ", "\n# is ")
     files = FILES | {

@@ -120,7 +120,7 @@ def _dockerfile(agents: list[str], stacks: list[Stack]) -> str:
 def _project_notes(repo: Repo, stacks: list[Stack]) -> Iterator[str]:
     if not stacks:
         yield (
-            "No Python, Node, Go or Rust tests were found at the root. Set `setup` in the experiment, "
+            "No Python, Node, Go or Rust tests were found. Set `setup` in the experiment, "
             "and give `doclift mine` a command with --test."
         )
     if is_shallow(repo):

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from doclift.authoring.roles import is_lock
 from doclift.authoring.validate.answer_leaks import prompt_place
 from doclift.authoring.validate.evidence import SolutionGrades
 from doclift.files import decode
@@ -21,6 +22,7 @@ _MOST_FILES = 10
 _LONG_LINE = 8  # words
 _LARGEST_FILE = 2 * MIB
 _OTHERS_CODE = re.compile(r"/(?:node_modules|(?:site|dist)-packages|target|\.venv|\.yarn|\.pnpm-store)/")
+_LABEL = re.compile(r"\W*\w+:\W*")  # such as "Responsibilities:", which says nothing by itself
 _METADATA = ("METADATA", "PKG-INFO")  # these hold a package's README
 _ONLY_WORDS = bytes(
     ord(chr(code).lower()) if chr(code).isalnum() and code < 128 else 32 for code in range(256)
@@ -68,7 +70,9 @@ def _find(evidence: SolutionGrades, snapshot: Snapshot, removed: RemovedText) ->
         line = evidence.task.spec.prompt.split("\n")[(leaks[0].found_at or 1) - 1]
         places[f"{prompt_place(evidence, line)}: the prompt"] = leaks
     for name, text in texts(snapshot.tree, snapshot.tree.paths).items():
-        if _may_hold(text, phrases) and (leaks := removed.in_text(text)):
+        if is_lock(name) or not _may_hold(text, phrases):
+            continue
+        if leaks := [leak for leak in removed.in_text(text) if not _LABEL.fullmatch(leak.text)]:
             places[f"{name}:{leaks[0].found_at}"] = leaks
     for shown, path, what in _beside_the_repository(evidence, snapshot, phrases):
         # Short lines such as "Run the tests first" stand in many packages by chance.
