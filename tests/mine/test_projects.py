@@ -220,3 +220,21 @@ def test_a_python_that_uv_cannot_get_is_unpinned(tmp_path, pinned, is_kept):
     env = os.environ | {"PATH": f"{TOOLS}/uv/bin:{os.environ['PATH']}", "UV_OFFLINE": "1", "UV_NO_CACHE": "1"}
     subprocess.run(["sh", "-ec", f"{UNPIN}\nuv sync -q"], cwd=tmp_path, env=env, check=True)
     assert (tmp_path / ".python-version").exists() == is_kept
+
+
+@pytest.mark.long
+def test_tests_that_cannot_run_in_their_package_are_run_from_the_root(tmp_path):
+    def files(number):
+        read = 'require("node:fs").readFileSync("lib/a.js", "utf8")'
+        check = f'require("node:assert").equal({read}, "{number}")'
+        return {"lib/a.js": str(number), "lib/a.test.js": f'require("node:test")("is", () => {check});'}
+
+    manifests = {
+        "package.json": package("node --test", workspaces=["lib"]),
+        "lib/package.json": package("node --test"),
+    }
+    make_repo(tmp_path, FILES | manifests | files(0))
+    commit(tmp_path, files(1), "Fix the price")
+    [task] = doclift_json("mine", write_experiment(tmp_path))["tasks"]
+    written = tomllib.loads((tmp_path / ".doclift/tasks" / task["name"] / "task.toml").read_text())
+    assert written["checks"][0]["run"].endswith(" lib/a.test.js")

@@ -14,7 +14,7 @@ from support.repos import commit, git, make_repo, memory_tree, write
 from doclift.authoring.mine.fail_to_pass import Unusable, WorkStates, find_fail_to_pass
 from doclift.authoring.mine.history import Commit, one_commit
 from doclift.authoring.mine.ordering import best_first
-from doclift.authoring.mine.remedy import Remedy
+from doclift.authoring.mine.remedy import Remedy, lacks_something
 from doclift.authoring.mine.stacks import Suite, find_suites
 from doclift.git import Repo
 from doclift.grading.junit import JunitCase
@@ -95,7 +95,7 @@ def test_a_remedy_that_never_helps_is_given_up():
         tried.append("remedy")
         raise Unusable("second")
 
-    remedy = Remedy(tries=2)
+    remedy = Remedy(lacks_something, tries=2)
     for is_broken in (False, True, True, True):
         with pytest.raises(Unusable, match="first"):
             remedy.apply(Unusable("first", "Cannot find module", broken=is_broken), fail)
@@ -104,7 +104,7 @@ def test_a_remedy_that_never_helps_is_given_up():
 
 def test_a_remedy_is_not_tried_on_tests_that_lack_nothing():
     with pytest.raises(Unusable, match="first"):
-        Remedy(tries=1).apply(
+        Remedy(lacks_something, tries=1).apply(
             Unusable("first", "SyntaxError: Invalid expression", broken=True), lambda: "ran"
         )
 

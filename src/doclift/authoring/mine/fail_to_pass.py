@@ -17,6 +17,7 @@ from doclift.workspace.snapshot import Snapshot
 _SECONDS = 600
 _GRACE_SECONDS = 35  # without the change, tests may take this much more than five times as long
 _NOTHING_TO_FIX = "no test goes from failing to passing"
+SOME_FAIL = "no test starts to pass, and some fail on the commit itself"
 _LINES_KEPT = 12
 # What installers print whether or not they fail, and the frames of Node's stack.
 _NOISE = re.compile(
@@ -83,9 +84,7 @@ def find_fail_to_pass(
     first = [prover.first_round() for prover in provers]
     if not any(tried.fail_to_pass for tried in first):
         if failures := "\n".join(tried.after.output for tried in first if tried.after.failed).strip():
-            raise Unusable(
-                "no test starts to pass, and some fail on the commit itself", failures, broken=True
-            )
+            raise Unusable(SOME_FAIL, failures, broken=True)
         raise Unusable(_NOTHING_TO_FIX)
     unsteady_reason = "its tests are flaky"
     if states.bare != states.solved:

@@ -1,6 +1,8 @@
 """From one commit to a task whose checks are known to work."""
 
 import shlex
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -10,7 +12,7 @@ from doclift.authoring.mine.fail_to_pass import SuiteResult, Unusable, WorkState
 from doclift.authoring.mine.history import Commit
 from doclift.authoring.mine.issues import linked_issue
 from doclift.authoring.mine.prompt import PromptDraft
-from doclift.authoring.mine.remedy import Remedy
+from doclift.authoring.mine.remedy import Remedy, lacks_something, passes_nothing
 from doclift.authoring.mine.setups import Setups
 from doclift.authoring.mine.stacks import Suite, find_suites
 from doclift.authoring.mine.writing import MinedTask
@@ -38,7 +40,8 @@ class Prover:
     setups: Setups
     test_command: str | None
     is_chosen: bool  # the user named the commits
-    _building: Remedy = field(default_factory=lambda: Remedy(tries=3))  # a build before the tests
+    _building: Remedy = field(default_factory=lambda: Remedy(lacks_something, tries=3))
+    _running_at_root: Remedy = field(default_factory=lambda: Remedy(passes_nothing, tries=3))
 
     def prove(self, commit: Commit) -> MinedTask:
         """Makes a commit's task, or raises `Unusable`. What needs no setup is decided first."""
@@ -117,14 +120,26 @@ class Prover:
         def run(chosen: list[Suite]) -> list[SuiteResult]:
             return find_fail_to_pass(self.prepared.check_sandbox, snapshot, chosen, states)
 
-        try:
-            results = run(suites)
-        except Unusable as failure:
-            if not any(suite.after_build for suite in suites):
-                raise
-            results = self._building.apply(failure, partial(run, [suite.built_first() for suite in suites]))
+        results = self._run_with_remedies(run, suites)
         kept = [replace(result, keep_passing=result.keep_passing[:_MOST_KEPT_PASSING]) for result in results]
         return kept, make_patch(snapshot.file, reference)
+
+    def _run_with_remedies(
+        self, run: Callable[[list[Suite]], list[SuiteResult]], suites: list[Suite]
+    ) -> list[SuiteResult]:
+        """Tests that cannot run are tried from their project's root, and then after a build."""
+        remedies = [
+            (self._running_at_root, [suite.from_root or suite for suite in suites]),
+            (self._building, [suite.built_first() for suite in suites]),
+        ]
+        try:
+            return run(suites)
+        except Unusable as failure:
+            for remedy, changed in remedies:
+                if changed != suites:
+                    with suppress(Unusable):
+                        return remedy.apply(failure, partial(run, changed))
+            raise
 
     def _removed_by_arms(self, snapshot: Snapshot) -> set[str]:
         removed: set[str] = set()

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-from doclift.authoring.mine.fail_to_pass import Unusable
+from doclift.authoring.mine.fail_to_pass import SOME_FAIL, Unusable
 
 RunOutcome = TypeVar("RunOutcome")
 
@@ -17,27 +17,33 @@ _MISSING = re.compile(
 
 
 class Remedy:
-    """Is tried on tests that lack something, until it has failed `tries` times without ever helping."""
+    """Is tried on the failures that it `may_mend`, until it has failed `tries` times without ever helping."""
 
-    def __init__(self, tries: int) -> None:
-        self.has_helped = False
+    def __init__(self, may_mend: Callable[[Unusable], bool], tries: int) -> None:
+        self._may_mend = may_mend
+        self._has_helped = False
         self._tries_left = tries
         self._lock = threading.Lock()
 
     def apply(self, failure: Unusable, run: Callable[[], RunOutcome]) -> RunOutcome:
         """The result of `run`, or else the first failure is raised again."""
         with self._lock:
-            if not _lacks_something(failure) or not (self.has_helped or self._tries_left):
+            if not self._may_mend(failure) or not (self._has_helped or self._tries_left):
                 raise failure
             self._tries_left = max(self._tries_left - 1, 0)
         try:
             ran = run()
         except Unusable:
             raise failure from None
-        self.has_helped = True
+        self._has_helped = True
         return ran
 
 
-def _lacks_something(failure: Unusable) -> bool:
+def lacks_something(failure: Unusable) -> bool:
     """Whether tests miss a file or a program. Neither a build nor a fuller setup mends anything else."""
     return failure.broken and bool(_MISSING.search(failure.output))
+
+
+def passes_nothing(failure: Unusable) -> bool:
+    """Whether not one test passed, as when a runner is started in the wrong folder."""
+    return failure.broken and failure.reason != SOME_FAIL

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from doclift.authoring.mine.fail_to_pass import Unusable
 from doclift.authoring.mine.history import Commit
-from doclift.authoring.mine.remedy import Remedy, RunOutcome
+from doclift.authoring.mine.remedy import Remedy, RunOutcome, lacks_something
 from doclift.authoring.mine.setup_choices import SetupChoices, SetupChooser
 from doclift.authoring.mine.stacks.python_requirements import missing_modules
 from doclift.errors import InputError
@@ -47,7 +47,7 @@ class Setups:
         self._failures_in_a_row: list[str] = []
         self._need_forgiving: set[tuple[str, ...]] = set()  # by the projects that are set up
         self._tried: set[str] = set()  # commits
-        self._whole_setup = Remedy(tries=1)
+        self._whole_setup = Remedy(lacks_something, tries=1)
 
     @property
     def keep_failing(self) -> bool:

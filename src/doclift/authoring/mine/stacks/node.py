@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from doclift.authoring.mine.stacks.node_installers import (
     LOCKS,
@@ -82,7 +83,12 @@ def suites(tree: Tree, tests: list[str], changes: Changes) -> list[Suite]:
             groups.setdefault((project, package, own), []).append(path)
         elif shared:
             groups.setdefault((project, project, shared), []).append(path)
-    return [_suite(tree, *group, paths) for group, paths in groups.items()]
+    found = []
+    for (project, folder, runner), paths in groups.items():
+        shared = runner_of(tree, project, runner.name) if folder != project else None
+        from_root = _suite(tree, project, project, shared, paths) if shared else None
+        found.append(replace(_suite(tree, project, folder, runner, paths), from_root=from_root))
+    return found
 
 
 def _runnable(tree: Tree, tests: list[str]) -> list[str]:

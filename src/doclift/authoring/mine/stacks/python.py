@@ -109,7 +109,8 @@ def _suite(folder: str, project: str, tests: list[str]) -> Suite:
     programs = posixpath.relpath(f"{project}/.venv/bin", folder or ".")
     variables = f'PATH="$PWD/{programs}:$PATH" ' if project else ""
     command = in_folder(folder, f"{variables}{_PYTEST} {paths}")
-    return Suite(command, rerun=partial(_rerun, command))
+    from_root = _suite("", project, tests) if folder else None
+    return Suite(command, rerun=partial(_rerun, command), from_root=from_root)
 
 
 def _rerun(command: str, only: list[str] | None) -> str:

@@ -92,6 +92,7 @@ class Suite:
     # A cheaper command with the same verdicts. Given names, it may leave the other tests out.
     rerun: Callable[[list[str] | None], str] | None = None
     after_build: str | None = None  # the same command, for tests that turn out to need the project built
+    from_root: "Suite | None" = None  # the same tests, in case they cannot run in their own package
 
     def built_first(self) -> "Suite":
         return replace(self, command=self.after_build or self.command, after_build=None)
