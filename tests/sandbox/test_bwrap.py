@@ -257,6 +257,16 @@ def test_pip_installs_into_the_boxs_home(kind, tmp_path, on_path):
         assert f"{box.home}/.local/" in output(box, "find . ~ -name m.py")
 
 
+def test_installers_do_not_wait_for_a_network_that_is_not_there(tmp_path):
+    pip = next(Path("/usr/share/python-wheels").glob("pip-*.whl")) / "pip"
+    nowhere = "http://127.0.0.1:9"
+    with sandbox_in(tmp_path).open([]) as box:
+        from_pip = run(box, f"python3 {pip} download --index-url {nowhere} m").stderr
+        from_npm = run(box, f"npm view --loglevel http --registry {nowhere} m").stderr
+    assert b"No matching distribution" in from_pip and b"Retrying" not in from_pip
+    assert b"attempt 1 failed" in from_npm and b"attempt 2" not in from_npm
+
+
 def test_a_command_that_kills_every_process_keeps_its_socket(tmp_path):
     with socket.socket(socket.AF_UNIX) as server, sandbox_in(tmp_path).open([]) as box:
         server.bind(str(tmp_path / "s"))

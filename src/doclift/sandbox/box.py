@@ -178,8 +178,17 @@ class FolderBox:
         }
 
     def offline(self, spec: SandboxSpec) -> dict[str, str]:
-        """With no network, these would fail on asking whether what setup fetched is still current."""
-        return {} if self.online or spec.allow_hosts else {"UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true"}
+        """The variables that tell installers when there is no network."""
+        if self.online or spec.allow_hosts:
+            return {}
+        return {
+            # These would fail on asking whether what setup fetched is still current.
+            "UV_OFFLINE": "1",
+            "CARGO_NET_OFFLINE": "true",
+            # These would wait for up to 70 seconds before they give up.
+            "npm_config_fetch_retries": "0",
+            "PIP_RETRIES": "0",
+        }
 
     def _write_script(self, command: Command) -> None:
         places = {"workspace": self.workspace, "control": self.control, "logs": self.exchange}
