@@ -255,6 +255,14 @@ def test_a_status_or_an_error_that_the_reference_chose_is_told(assertion, choice
     assert not shows(assertion, code, told=f"It should end in {choice}.")
 
 
+@pytest.mark.parametrize("words", ["perishable", "sold-out", "no longer sold"])
+def test_words_that_a_new_message_must_have_are_told_only_in_quotes(words):
+    code = f"{OLD}    refuse('This item is {words} and cannot be added')\n"
+    assertion = f"assert '{words}' in result"
+    assert shows(assertion, code, told=f"It's wrong to add an item that is {words}, isn't it?")
+    assert not shows(assertion, code, told=f'The error should say "{words}".')
+
+
 def test_a_new_function_is_shown_in_its_shortest_test():
     tests = "from shop import mean\ndef test_a():\n    assert mean([]) is None\n"
     tests += "def test_b():\n    prices = [1, 2]\n    assert mean(prices)\n"

@@ -29,7 +29,8 @@ def binding_lines(change: Change, told: str, untold: list[Demand]) -> list[str]:
             constants.add(demand.text)
     written = "\n".join(source.code for source in change.written.values())
     calls = set(_CALLED.findall(written)) - change.old_words
-    statements = list(unexplained_assertions(change, "\n".join([told, *(d.shown or d.text for d in untold)])))
+    listed = [demand.shown or demand.text for demand in untold]
+    statements = list(unexplained_assertions(change, told, listed))
     lines = []
     for line in change.new_lines(change.hidden):
         is_pinned = _CHECK.search(line) and any(pattern.search(line) for pattern in settings)

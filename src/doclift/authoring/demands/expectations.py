@@ -14,15 +14,20 @@ _READS_A_FILE = re.compile(r"\breadFile|\bBun\.file\(|\.read(?:_text)?\(")
 _CODE_LIKE = re.compile(r"\w\(|\w = |[a-z][A-Z]|[a-z]_[a-z]")
 _TELLING_CHARACTERS = 24  # the rest of a pattern may be escaped
 _WILDCARD = re.compile(r"\.[*+]\??|\\[a-z][*+]?|[$^|]|\$?\{[^{}]*\}")
+_QUOTED = re.compile(r"""`[^`]+`|"[^"\n]+"|“[^”\n]+”|(?<!\w)'[^'\n]+'(?!\w)""")
+_WORDS_OF_A_MESSAGE = 3
 
 
-def unexplained_assertions(change: Change, told: str) -> Iterator[str]:
-    """The new assertions whose expectation follows from neither the prompt nor the test's own input."""
+def unexplained_assertions(change: Change, told: str, listed: list[str]) -> Iterator[str]:
+    """The new assertions whose expectation follows from neither the prompt nor the test's own input.
+
+    The prompt has the description `told`, and gives the `listed` names and messages letter for letter.
+    """
     for path in filter(is_code, change.hidden):
         text = text_of(change.hidden[path])
         old = flattened(text_of(change.before(path)))
         assertions = list(assertions_in(path, text))
-        explainer = _Explainer(change, told, _inputs(path, text, assertions))
+        explainer = _Explainer(change, told, listed, _inputs(path, text, assertions))
         for assertion in assertions:
             if flattened(assertion.code) not in old and not explainer.explains(assertion):
                 yield assertion.code
@@ -71,12 +76,12 @@ def _expected_texts(assertion: Assertion) -> list[str]:
 class _Explainer:
     """What an agent knows when it writes the code that one test file checks."""
 
-    def __init__(self, change: Change, told: str, inputs: str) -> None:
+    def __init__(self, change: Change, told: str, listed: list[str], inputs: str) -> None:
         self._change = change
-        self._told = flattened(told).lower()
-        self._messages = [
-            _as_pattern(line) for line in told.split("\n") if re.search(r"\w\w .*\{\w+\}", line)
-        ]
+        lines = "\n".join([told, *listed]).split("\n")
+        self._told = flattened(" ".join(lines)).lower()
+        self._quoted = flattened(" ".join([*_QUOTED.findall(told), *listed])).lower()
+        self._messages = [_as_pattern(line) for line in lines if re.search(r"\w\w .*\{\w+\}", line)]
         self._inputs = inputs
         self._written = "\n".join(change.new_lines(change.reference))
 
@@ -91,10 +96,19 @@ class _Explainer:
 
     def _is_given(self, text: str) -> bool:
         text = flattened(text)
+        # Words that a description merely uses need not be those of an agent's message.
+        told = self._quoted if self._is_in_a_new_message(text) else self._told
         if re.fullmatch(r"\w+", text):
-            return _has(self._told, text.lower()) or _has(self._inputs, text)
+            return _has(told, text.lower()) or _has(self._inputs, text)
         is_filled_in = any(message.fullmatch(text) for message in self._messages)
-        return is_filled_in or text.lower() in self._told or text in self._inputs
+        return is_filled_in or text.lower() in told or text in self._inputs
+
+    def _is_in_a_new_message(self, text: str) -> bool:
+        for source in self._change.written.values():
+            for string in source.strings:
+                if text in string and len(string.split()) >= _WORDS_OF_A_MESSAGE:
+                    return True
+        return False
 
     def _is_old(self, text: str) -> bool:
         """Whether the code said this before. Where the reference says it too, that was a choice."""
