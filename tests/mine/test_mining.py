@@ -217,6 +217,17 @@ def test_commits_whose_dependencies_break_the_tests_make_way_for_others(tmp_path
     assert (len(mined["tasks"]), mined["stopped"]) == (2, None)
 
 
+def test_one_task_does_not_keep_it_with_dependencies_that_break_most_tests(tmp_path):
+    make_repo(tmp_path, FILES | {"requirements.txt": "good\n"})
+    for number in range(16):
+        files = {"app.py": f"PRICE = {number}0\n", "tests/price": f"{number}0\n"}
+        commit(tmp_path, files | {"requirements.txt": "bad\n" if number else "good\n"}, "Fix the price")
+    experiment = write_experiment(tmp_path, setup="cp requirements.txt got", setup_files=["requirements.txt"])
+    test = "{ grep -q good got || grep -qx 150 tests/price; } && grep -qf tests/price app.py"
+    mined = doclift_json("mine", experiment, "--test", test, "--count", 2, "--jobs", 1)
+    assert len(mined["tasks"]) == 2
+
+
 def test_product_code_in_a_folder_named_spec_is_left_to_the_agent(tmp_path):
     cart = "from shop.spec.limits import most\n"
     make_repo(tmp_path, FILES | {"shop/cart.py": cart, "shop/spec/limits.py": "def most(): return 5\n"})

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -122,6 +123,10 @@ def _most_tries(mined: Mined) -> int:
     return _TRIES_FOR_A_TASK * mined.wanted + 4
 
 
+def _could_not_run(failure: Rejection | Unusable) -> bool:
+    return failure.broken or failure.reason == SETUP_FAILS
+
+
 class _Miner:
     def __init__(
         self, prepared: PreparedExperiment, repo: Repo, test: str | None, mined: Mined, *, is_chosen: bool
@@ -161,17 +166,20 @@ class _Miner:
             tries_left -= self._setups.was_tried(result.commit)  # a commit that was never run costs little
             if tries_left <= len(self._started):
                 candidates.clear()
-            if isinstance(result, Rejection) and (result.broken or result.reason == SETUP_FAILS):
+            if isinstance(result, Rejection) and _could_not_run(result):
                 self._postpone_those_like(result.commit, candidates)
             if not self._is_chosen and (candidates or self._started):
                 mined.stopped = self._reason_to_stop()
 
     def _postpone_those_like(self, broken: Commit, candidates: deque[Commit]) -> None:
-        """Commits with the same dependencies are likely to break too, unless one has made a task."""
-        if any(self._setups.are_alike(broken, task.commit) for task in self._mined.tasks):
+        """Commits with the same dependencies are likely to break too, if more have broken than made tasks."""
+        is_alike = partial(self._setups.are_alike, broken)
+        tasks = [task for task in self._mined.tasks if is_alike(task.commit)]
+        failures = [one for one in self._mined.rejected if _could_not_run(one) and is_alike(one.commit)]
+        if len(failures) <= len(tasks):
             return
         for commit in list(candidates):
-            if self._setups.are_alike(broken, commit):
+            if is_alike(commit):
                 candidates.remove(commit)
                 candidates.append(commit)
 
@@ -205,7 +213,7 @@ class _Miner:
 
     def _first_output(self, why: Unusable) -> str:
         """What a setup or a test command that cannot run printed, the first time that this happens."""
-        if why.reason in self._explained or not (why.broken or why.reason == SETUP_FAILS):
+        if why.reason in self._explained or not _could_not_run(why):
             return ""
         self._explained.add(why.reason)
         return "".join(f"\n| {line}" for line in why.detail.splitlines())
