@@ -12,6 +12,9 @@ from support.histories import FIXED, add_feature, make_shop, merge_feature, shop
 from support.repos import commit, git, make_repo, write
 
 from doclift.analysis.comparison import ENOUGH_TASKS
+from doclift.authoring.mine.mining import mine
+from doclift.runner.prepared import prepare
+from doclift.spec.load import load_experiment
 
 QUICK = (
     "PYTHONPATH=. python3 -S -c 'import runpy, sys; [t() for f in sys.argv[1:] for n, "
@@ -226,6 +229,20 @@ def test_one_task_does_not_keep_it_with_dependencies_that_break_most_tests(tmp_p
     test = "{ grep -q good got || grep -qx 150 tests/price; } && grep -qf tests/price app.py"
     mined = doclift_json("mine", experiment, "--test", test, "--count", 2, "--jobs", 1)
     assert len(mined["tasks"]) == 2
+
+
+@pytest.mark.parametrize(("count", "expected"), [(1, ["quick"]), (2, ["quick", "slow"])])
+def test_slow_tests_are_waited_for_only_if_no_other_commit_will_do(tmp_path, monkeypatch, count, expected):
+    monkeypatch.setattr("doclift.authoring.mine.fail_to_pass._FIRST_RUN_SECONDS", 1)
+    make_repo(tmp_path, FILES)
+    scripts = {"quick": "grep -q quick app.py", "slow": "grep -q slow app.py || { sleep 1.5; false; }"}
+    for name, script in scripts.items():
+        commit(tmp_path, {"app.py": f"{name} = 1\n", "tests/run.sh": script}, f"Fix {name}")
+    said = []
+    with prepare(load_experiment(write_experiment(tmp_path), need_tasks=False), said.append) as prepared:
+        mined = mine(prepared, count=count, jobs=1, test_command="sh {tests}")
+    assert [task.commit.subject for task in mined.tasks] == [f"Fix {name}" for name in expected]
+    assert sum(line.startswith("Postponed") for line in said) == 1
 
 
 def test_product_code_in_a_folder_named_spec_is_left_to_the_agent(tmp_path):

@@ -16,6 +16,7 @@ from doclift.workspace.snapshot import Snapshot
 
 _SECONDS = 600
 _GRACE_SECONDS = 35  # without the change, tests may take this much more than five times as long
+_FIRST_RUN_SECONDS = 70
 _NOTHING_TO_FIX = "no test goes from failing to passing"
 SOME_FAIL = "no test starts to pass, and some fail on the commit itself"
 _LINES_KEPT = 12
@@ -37,6 +38,13 @@ class Unusable(Exception):
         self.output = detail
         lines = [line[:200] for line in detail.splitlines() if line.strip() and not _NOISE.match(line)]
         self.detail = "\n".join(lines[-_LINES_KEPT:])
+
+
+class SlowTests(Exception):
+    """A commit's tests did not end in their first run, so proving it would take many minutes."""
+
+    def __init__(self) -> None:
+        super().__init__(f"its tests take more than {_FIRST_RUN_SECONDS} seconds")
 
 
 @dataclass(frozen=True)
@@ -71,13 +79,20 @@ class _Outcome(NamedTuple):
 
 
 def find_fail_to_pass(
-    sandbox: CheckSandbox, snapshot: Snapshot, suites: list[Suite], states: WorkStates
+    sandbox: CheckSandbox,
+    snapshot: Snapshot,
+    suites: list[Suite],
+    states: WorkStates,
+    *,
+    is_patient: bool = True,
 ) -> list[SuiteResult]:
     """Finds the tests that fail twice without the change and pass twice with it, and those that always pass.
 
-    A result with tests that start to pass comes first.
+    A result with tests that start to pass comes first. Unless it `is_patient`, it may raise `SlowTests`.
     """
     provers = [_SuiteProver(sandbox, snapshot, suite, states) for suite in suites]
+    if not is_patient and any(prover.untouched.done.how == "timed-out" for prover in provers):
+        raise SlowTests
     # Many commits break no test by their absence, which one run shows.
     if all(prover.untouched.is_green for prover in provers):
         raise Unusable(_NOTHING_TO_FIX)
@@ -122,7 +137,7 @@ class _SuiteProver:
         self._run = partial(_run, sandbox, snapshot)
         self.suite = suite
         self.hidden, self.solved, self.bare = states
-        self.untouched = self._run(suite.cheap_command(), self.hidden, 2 * _GRACE_SECONDS)
+        self.untouched = self._run(suite.cheap_command(), self.hidden, _FIRST_RUN_SECONDS)
 
     def first_round(self) -> _Round:
         """Runs the task's own command with the change."""

@@ -11,7 +11,7 @@ from typing import Literal
 
 from doclift.analysis.comparison import ENOUGH_TASKS
 from doclift.authoring.mine.candidates import Rejection, why_impossible, why_unsuitable
-from doclift.authoring.mine.fail_to_pass import Unusable
+from doclift.authoring.mine.fail_to_pass import SlowTests, Unusable
 from doclift.authoring.mine.history import Commit, is_shallow, one_commit, recent_commits
 from doclift.authoring.mine.ordering import best_first, is_old
 from doclift.authoring.mine.proving import Prover
@@ -27,9 +27,15 @@ DEFAULT_COUNT = ENOUGH_TASKS + ENOUGH_TASKS // (_HELD_OUT_EVERY - 1)
 _COMMITS_FOR_A_TASK = 40  # read; few commits change both code and tests
 _TRIES_FOR_A_TASK = 4
 _MOST_BROKEN = 5  # then it is setup or the test command that is wrong
+_SPARE_SLOW = 3  # with more slow commits than this beyond its tasks, the whole project is slow
 DEEPEN = "Fetch its history with `git fetch --unshallow`."
 
 MiningStop = Literal["interrupted", "setup", "tests"]
+
+
+@dataclass(frozen=True)
+class _Postponed:
+    commit: Commit
 
 
 @dataclass
@@ -136,7 +142,8 @@ class _Miner:
         self._is_chosen = is_chosen  # the user named the commits
         self._setups = Setups(prepared, repo)
         self._prover = Prover(prepared, repo, self._setups, test, is_chosen)
-        self._started: deque[Future[MinedTask | Rejection]] = deque()
+        self._started: deque[Future[MinedTask | Rejection | _Postponed]] = deque()
+        self._slow: set[str] = set()  # the commits that were postponed
         self._explained: set[str] = set()  # the reasons whose output has been shown
 
     def run(self, commits: list[Commit], jobs: int) -> None:
@@ -159,9 +166,14 @@ class _Miner:
             # No more are started than are missing, so the choice does not depend on what finishes first.
             most_started = min(mined.wanted - len(mined.tasks), (3 if mined.tasks else 2) * jobs)
             while candidates and len(self._started) < most_started:
-                self._started.append(pool.submit(self._try, candidates.popleft()))
+                commit = candidates.popleft()
+                self._started.append(pool.submit(self._try, commit, self._must_wait_for(commit, candidates)))
             result = self._started[0].result()
             self._started.popleft()
+            if isinstance(result, _Postponed):
+                self._slow.add(result.commit.id)
+                candidates.append(result.commit)
+                continue
             self._record(result)
             tries_left -= self._setups.was_tried(result.commit)  # a commit that was never run costs little
             if tries_left <= len(self._started):
@@ -170,6 +182,11 @@ class _Miner:
                 self._postpone_those_like(result.commit, candidates)
             if not self._is_chosen and (candidates or self._started):
                 mined.stopped = self._reason_to_stop()
+
+    def _must_wait_for(self, commit: Commit, others: deque[Commit]) -> bool:
+        """Whether slow tests are waited for, since no quicker commit is likely to take their place."""
+        are_all_slow = len(self._slow) > len(self._mined.tasks) + _SPARE_SLOW
+        return self._is_chosen or not others or commit.id in self._slow or are_all_slow
 
     def _postpone_those_like(self, broken: Commit, candidates: deque[Commit]) -> None:
         """Commits with the same dependencies are likely to break too, if more have broken than made tasks."""
@@ -199,12 +216,17 @@ class _Miner:
         self._prepared.host.cancelled.set()
         pool.shutdown(wait=False, cancel_futures=True)
         for future in finished:
-            self._record(future.result())
+            result = future.result()
+            if not isinstance(result, _Postponed):
+                self._record(result)
 
-    def _try(self, commit: Commit) -> MinedTask | Rejection:
+    def _try(self, commit: Commit, is_patient: bool) -> MinedTask | Rejection | _Postponed:
         self._say(f"Trying {commit.id[:7]} {textwrap.shorten(commit.subject, 80, placeholder=' ...')}")
         try:
-            task = self._prover.prove(commit)
+            task = self._prover.prove(commit, is_patient=is_patient)
+        except SlowTests as why:
+            self._say(f"Postponed {commit.id[:7]}: {why}")
+            return _Postponed(commit)
         except Unusable as why:
             self._say(f"Rejected {commit.id[:7]}: {why.reason}{self._first_output(why)}")
             return Rejection(commit, why.reason, why.detail, why.broken)

@@ -43,8 +43,8 @@ class Prover:
     _building: Remedy = field(default_factory=lambda: Remedy(lacks_something, tries=3))
     _running_at_root: Remedy = field(default_factory=lambda: Remedy(passes_nothing, tries=3))
 
-    def prove(self, commit: Commit) -> MinedTask:
-        """Makes a commit's task, or raises `Unusable`. What needs no setup is decided first."""
+    def prove(self, commit: Commit, *, is_patient: bool) -> MinedTask:
+        """Makes a task, or raises `Unusable` or `SlowTests`. What needs no setup is decided first."""
         parent = CommitTree(self.repo, commit.parents[0])
         changes = self._public(commit.changes(self.repo))
         tests, reference = split_changes(Roles(CommitTree(self.repo, commit.id)), changes)
@@ -63,7 +63,7 @@ class Prover:
         hidden = dict(tests)
         for suite in suites:
             hidden |= suite.helpers
-        run = partial(self._run_suites, suites, hidden, reference)
+        run = partial(self._run_suites, suites, hidden, reference, is_patient)
         (results, patch), steps = self.setups.run_on_parent(commit, run)
         failing = []
         for result in results:
@@ -109,7 +109,7 @@ class Prover:
         return steps
 
     def _run_suites(
-        self, suites: list[Suite], hidden: dict[str, File], reference: Changes, base: Base
+        self, suites: list[Suite], hidden: dict[str, File], reference: Changes, is_patient: bool, base: Base
     ) -> tuple[list[SuiteResult], bytes]:
         """The result of each suite, and the reference as a patch on this base."""
         snapshot = Snapshot(base, {})
@@ -118,7 +118,9 @@ class Prover:
         states = WorkStates(dict(hidden), overlaid(solution, hidden), overlaid(bare, hidden))
 
         def run(chosen: list[Suite]) -> list[SuiteResult]:
-            return find_fail_to_pass(self.prepared.check_sandbox, snapshot, chosen, states)
+            return find_fail_to_pass(
+                self.prepared.check_sandbox, snapshot, chosen, states, is_patient=is_patient
+            )
 
         results = self._run_with_remedies(run, suites)
         kept = [replace(result, keep_passing=result.keep_passing[:_MOST_KEPT_PASSING]) for result in results]
