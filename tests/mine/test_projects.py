@@ -121,6 +121,19 @@ def test_a_module_that_python_misses_is_looked_for_wherever_packages_are_declare
     assert words in setup_script(stacks_for(memory_tree(files), ["test_a.py"], Needs(frozenset(modules))))
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"setup.py": "setup(extras_require={'cache': ['redis']})"},
+        {"setup.cfg": "[metadata]\nname = shop\n[options.extras_require]\ncache = redis\n"},
+    ],
+)
+def test_a_project_that_uv_has_only_the_tools_of_is_installed_after_them(files):
+    tools = {"pyproject.toml": '[dependency-groups]\ntest = ["pytest"]\n', "uv.lock": "", "test_a.py": ""}
+    stacks = stacks_for(memory_tree(files | tools), ["test_a.py"], Needs(frozenset({"redis"})))
+    assert "uv sync --group test\nuv pip install -q -e '.[cache]'\n" in setup_script(stacks)
+
+
 def test_a_forgiving_setup_drops_only_the_tools_that_come_from_git():
     groups = '[dependency-groups]\ndev = ["ruff", "own-lint", "b @ git+ssh://example.com/b"]\n'
     sources = '[tool.uv.sources]\nown-lint = { git = "ssh://example.com/a" }\n'

@@ -149,7 +149,7 @@ def _uv(tree: Tree, project: dict[str, Any], sets: list[PackageSet]) -> Iterator
     if ".python-version" in tree.paths:
         yield UNPIN
     yield _uv_sync(project, sets)
-    yield from _beyond_uv_lock(sets)
+    yield from _beyond_uv_lock(tree, project, sets)
 
 
 def _quick_uv(tree: Tree, project: dict[str, Any], sets: list[PackageSet]) -> Iterator[str]:
@@ -159,7 +159,7 @@ def _quick_uv(tree: Tree, project: dict[str, Any], sets: list[PackageSet]) -> It
         yield UNPIN
     yield f"{_uv_sync(project, sets)} --no-dev --compile-bytecode"
     yield f"{_uv_sync(project, sets)} --no-cache"  # `uv run` needs only the build's tools from the cache
-    yield from _beyond_uv_lock(sets)
+    yield from _beyond_uv_lock(tree, project, sets)
     yield _COMPILE_PYTEST
 
 
@@ -183,10 +183,15 @@ def _with_git_needs(tree: Tree, sets: list[PackageSet]) -> str:
 def _uv_sync(project: dict[str, Any], sets: list[PackageSet]) -> str:
     groups = [name for name in _named(sets, "group") if name != "dev"]
     members = " --all-packages" if inside(project, "tool", "uv", "workspace") else ""
-    return f"uv sync{members}{_flags('--group', groups)}{_flags('--extra', _named(sets, 'extra'))}"
+    extras = _named(sets, "extra") if "project" in project else []
+    return f"uv sync{members}{_flags('--group', groups)}{_flags('--extra', extras)}"
 
 
-def _beyond_uv_lock(sets: list[PackageSet]) -> Iterator[str]:
+def _beyond_uv_lock(tree: Tree, project: dict[str, Any], sets: list[PackageSet]) -> Iterator[str]:
+    """What `uv sync` leaves out. It knows nothing of a project that only setuptools' own files describe."""
+    uses_setuptools = "setup.py" in tree.paths or "[metadata]" in text_of(tree, "setup.cfg")
+    if uses_setuptools and "project" not in project:
+        yield f"uv pip install -q {shlex.join(_editable(_named(sets, 'extra')))}"
     if files := _named(sets, "file"):
         yield f"uv pip install -q{_flags('-r', files)}"
     yield "test -x .venv/bin/pytest || uv pip install pytest"
@@ -233,9 +238,13 @@ def _project_itself(tree: Tree, project: dict[str, Any], extras: list[str]) -> l
     """Editable, so that tests see the agent's edits. An application that is no package gets its needs."""
     has_sources = "project" in project and any(path.startswith("src/") for path in tree.paths)
     if "build-system" in project or "setup.py" in tree.paths or has_sources:
-        return ["-e", f".[{','.join(extras)}]" if extras else "."]
+        return _editable(extras)
     optional = inside(project, "project", "optional-dependencies")
     requirements = list(list_in(inside(project, "project"), "dependencies"))
     for name in extras:
         requirements += list_in(optional, name)
     return [str(requirement) for requirement in requirements]
+
+
+def _editable(extras: list[str]) -> list[str]:
+    return ["-e", f".[{','.join(extras)}]" if extras else "."]
