@@ -96,6 +96,16 @@ def test_a_solution_that_the_base_or_the_instructions_know(tmp_path):
     assert places(held) == ["old/prices.py:2"]
 
 
+def test_one_line_of_a_larger_solution_may_stand_in_the_base(tmp_path):
+    line = "ROUNDING = decimal.ROUND_HALF_EVEN\n"
+    code = "".join(f"def round_to_{unit}(amount):\n    return rounded(amount, {unit!r})\n" for unit in "abc")
+    patch = SOLVED["solutions/reference.patch"] + new_file("money.py", code) + new_file("modes.py", line)
+    found = validate(
+        tmp_path, {"files": {"solutions/reference.patch": patch}}, files=FILES | {"tax.py": line}
+    )
+    assert places(found) == []
+
+
 @pytest.mark.parametrize(
     ("install", "sandbox", "cause"),
     [

@@ -14,6 +14,8 @@ from doclift.runner.delivery import texts
 
 _TELLING_LINE = 12  # characters; shorter lines of code meet by chance
 _TELLING_TEXT = 24
+_LARGE_TEXT = 200
+_MAIN_SHARE = 1 / 3
 _MOST_OF_IT = 0.7
 _RUN = 6  # words in a row
 _COMMON = re.compile(
@@ -50,15 +52,12 @@ def _line_at(text: str, position: int) -> int:
 def _solution_in(
     base: dict[str, str], evidence: SolutionGrades, changes: Changes, answer: str
 ) -> Iterator[str]:
-    added = added_lines(evidence.unedited.file, changes)
-    parts = {f"adds to {path}": lines for path, lines in added.items() if not path.endswith(PROSE)}
-    parts["answers"] = answer.split("\n")
+    parts = _main_additions(base, evidence, changes)
+    parts["answers"] = _telling_lines(answer.split("\n"))
     readable = dict(base)
     for snapshot in evidence.snapshots.values():
         readable |= texts(snapshot.tree, snapshot.changes)
-    for part, lines in parts.items():
-        stripped = dict.fromkeys(line.strip() for line in lines)
-        telling = [line for line in stripped if _is_telling(line)][:200]
+    for part, telling in parts.items():
         if sum(map(len, telling)) < _TELLING_TEXT:
             continue
         for path, text in readable.items():
@@ -67,6 +66,23 @@ def _solution_in(
                 where = f"{path}:{_line_at(text, text.find(held[0]))}"
                 yield f"{where}: the base already holds the solution: what the reference {part} stands here"
                 break
+
+
+def _main_additions(base: dict[str, str], evidence: SolutionGrades, changes: Changes) -> dict[str, list[str]]:
+    """The new lines of each file that has much of a solution. A line or two beside it meet by chance."""
+    added = {}
+    for path, lines in added_lines(evidence.unedited.file, changes).items():
+        if not path.endswith(PROSE):
+            old = base.get(path, "")
+            added[path] = _telling_lines([line for line in lines if line.strip() not in old])
+    sizes = {path: sum(map(len, lines)) for path, lines in added.items()}
+    enough = min(_MAIN_SHARE * sum(sizes.values()), _LARGE_TEXT)
+    return {f"adds to {path}": lines for path, lines in added.items() if sizes[path] >= enough}
+
+
+def _telling_lines(lines: list[str]) -> list[str]:
+    stripped = dict.fromkeys(line.strip() for line in lines)
+    return [line for line in stripped if _is_telling(line)][:200]
 
 
 def _is_telling(line: str) -> bool:
