@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.repos import memory_tree
 
-from doclift.authoring.demands import Change
+from doclift.authoring.demands import Change, find_demands
 from doclift.authoring.mine.fail_to_pass import Unusable
 from doclift.authoring.mine.history import Commit
 from doclift.authoring.mine.prompt import PromptDraft
@@ -306,3 +306,49 @@ def test_old_tests_that_fail_only_since_their_file_does_not_load_are_no_cases():
     failing = ["a.test.ts > keeps the old price 1", "a.test.ts > counts the first price 1"]
     text = PromptDraft(f"Fix it\n\n{PROBLEM}", change, is_issue=False).text(failing)
     assert text.endswith("cases:\n- counts the first price 1")
+
+
+@pytest.mark.parametrize(("written", "tested"), [("10_000", "10000"), ("10000", "10_000")])
+def test_a_number_is_the_references_choice_however_it_is_spelled(written, tested):
+    assert shows(f"assert result.wait == {tested}", f"{OLD}LONGEST = {written}\n")
+
+
+def test_the_methods_that_a_fake_gains_are_told():
+    code = OLD + "class Bank:\n    def next_payday(self, account):\n        pass\n"
+    code += "def pay(bank, till):\n    till.open_drawer()\n    return bank.next_payday(1)\n"
+    tests = "class Fake:\n    def next_payday(self, account):\n        pass\n"
+    tests += "    def open_drawer(self):\n        pass\n    def remember(self):\n        pass\n"
+    text = prompt(f"Add paydays\n\n{PROBLEM}", code, tests)
+    assert "def next_payday(self, account):\ndef open_drawer(self):\n```" in text
+    reference, hidden = memory_tree({"shop.py": code}), memory_tree({"test_shop.py": tests})
+    demands = find_demands(Change(memory_tree({}), reference.changes, hidden.changes))
+    assert [demand.shown for demand in demands] == ["Bank.next_payday(account)"]
+
+
+def test_a_new_environment_variable_is_shown_as_the_tests_set_it():
+    reference = memory_tree({"a.js": "start(process.env.SHOP_TILL)"}).changes
+    tests = memory_tree({"a.test.js": "run({\n  SHOP_TILL: fakeTillScript,\n})"}).changes
+    drafted = PromptDraft(
+        f"Add tills\n\n{PROBLEM}", Change(memory_tree({}), reference, tests), is_issue=False
+    )
+    assert "SHOP_TILL: fakeTillScript" in drafted.text([])
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "signature"),
+    [
+        ("cart.py", "def keys(cart) -> set[str]:\n    pass", "keys(cart) -> set[str]"),
+        ("cart.py", "def keys(cart): return {\n}", "keys(cart)"),
+        (
+            "cart.ts",
+            "export function keys(\n  cart: Cart\n): string[] | null {\n}",
+            "keys(cart: Cart): string[] | null",
+        ),
+        ("cart.ts", "export const keys = (cart): { all: string[] } => {\n}", "keys(cart): { all: string[] }"),
+    ],
+)
+def test_a_new_function_is_given_with_the_type_of_its_result(path, code, signature):
+    tests = {"test_cart.py": "from cart import keys", "cart.test.ts": "import { keys } from './cart'"}
+    hidden = {name: text for name, text in tests.items() if name.endswith(path[-3:])}
+    change = Change(memory_tree({}), memory_tree({path: code}).changes, memory_tree(hidden).changes)
+    assert f"`{signature}`" in PromptDraft(f"Add keys\n\n{PROBLEM}", change, is_issue=False).text([])

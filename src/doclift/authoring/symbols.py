@@ -27,6 +27,8 @@ _METHOD = re.compile(
 _BEFORE_PARAMETERS = re.compile(
     r"(?:<[^(\n]*>|\[[^(\n]*\])?(?:(?:: [^=\n]+)? = (?:async )?(?:function ?)?)?\("
 )
+_PYTHON_RETURNS = re.compile(r" -> [^\n:#]{1,80}(?=:)")
+_SCRIPT_RETURNS = re.compile(r": [^\n]{1,80}?(?= \{$| =>(?: [{(])?$)", re.M)
 _CLASS = re.compile(r"(?:export +)?(?:default +|abstract +)*class +(\w+)")
 _DOCSTRING = re.compile(r'''\s*(?:async def|def|class) (?:(?!:\n).)*:\n\s*r?"""(.*?)"""''', re.S)
 _LONGEST_DOC = 3000
@@ -37,6 +39,7 @@ _COMPOUND = re.compile(r"[a-z\d][A-Z]|[^\W_]_[^\W_]|^_\w")
 class Symbol(NamedTuple):
     name: str
     parameters: str  # with their brackets; empty if it has none
+    returns: str  # such as ` -> int` or `: number`; empty if it is not declared
     path: str
     owner: str  # the class of a method
     is_top_level: bool
@@ -93,8 +96,10 @@ def defined_in(path: str, file: File | None) -> Iterator[Symbol]:
         is_top_level = not found[0][0].isspace()
         owner = "" if is_top_level else _class_around(text, found.start())
         is_value = path.endswith(".py") and "def " not in found[0]  # `A = (1, 2)` takes no parameters
-        parameters = "" if is_value or _CLASS.match(found[0].strip()) else _parameters(text, found.end())
-        yield Symbol(found["name"], parameters, path, owner, is_top_level, _doc(path, text, found.start()))
+        has_signature = not is_value and not _CLASS.match(found[0].strip())
+        parameters, returns = _signature(path, text, found.end()) if has_signature else ("", "")
+        doc = _doc(path, text, found.start())
+        yield Symbol(found["name"], parameters, returns, path, owner, is_top_level, doc)
 
 
 def _doc(path: str, text: str, start: int) -> str:
@@ -117,11 +122,11 @@ def _class_around(text: str, position: int) -> str:
     return ""
 
 
-def _parameters(text: str, position: int) -> str:
-    """The list in brackets that follows a function's name, on one line and without comments."""
+def _signature(path: str, text: str, position: int) -> tuple[str, str]:
+    """The list in brackets after a function's name, on one line and without comments, and its result type."""
     opening = _BEFORE_PARAMETERS.match(text, position)
     if not opening:
-        return ""
+        return "", ""
     rest = text[opening.end() :][:_LONGEST_PARAMETERS]
     depth = 1
     for bracket in re.finditer(r"[()]", rest):
@@ -129,5 +134,8 @@ def _parameters(text: str, position: int) -> str:
         if depth == 0:
             listed = re.sub(r"/\*[\s\S]*?\*/|\s(?:#|//) .*", "", rest[: bracket.start()])
             listed = " ".join(listed.split()).rstrip(",")
-            return "(" + re.sub(r"^(?:self|cls)\b,? ?", "", listed) + ")"
-    return ""
+            listed = re.sub(r"^(?:self|cls)\b,? ?", "", listed)
+            pattern = _PYTHON_RETURNS if path.endswith(".py") else _SCRIPT_RETURNS
+            returns = pattern.match(rest, bracket.end())
+            return f"({listed})", returns[0] if returns else ""
+    return "", ""

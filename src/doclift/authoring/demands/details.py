@@ -11,14 +11,15 @@ _CHECK = re.compile(r"\bassert|\bexpect\(|===")
 _MOCK = re.compile(r"(?i)mock|patch[.(]|\bspyOn\(|\bstub\w*\(|\b(?:vi|jest)\.fn\b")
 _CALLED = re.compile(r"(\w+)\(")
 _PATCH_TARGET = re.compile(r"""^["'](?:\w+\.)+(\w+)["'],""")  # on a line of its own
-_TAKEN_APART = re.compile(r"(\w+)(?:\[|\.\w)")
+_FAKE_METHOD = re.compile(r"^(?:async )?def ([a-z]\w+)\(self\b")
+_TAKEN_APART_OR_SET = re.compile(r"""(\w+)(?:\[|\.\w|["']?(?:: |\]? = ))""")
 
 
 def binding_lines(change: Change, told: str, untold: list[Demand]) -> list[str]:
     """The new statements that expect what nothing tells, or fake a call that only the reference makes.
 
     What `told` already says is left out. Of the `untold` demands, a single word counts as such a value,
-    and so does the shape of a constant.
+    and so does the shape of a constant or an environment variable.
     """
     settings = _untold_settings(change, told)
     constants = set()
@@ -35,8 +36,8 @@ def binding_lines(change: Change, told: str, untold: list[Demand]) -> list[str]:
     for line in change.new_lines(change.hidden):
         is_pinned = _CHECK.search(line) and any(pattern.search(line) for pattern in settings)
         is_faked = not calls.isdisjoint(_replaced_names(line))
-        is_taken_apart = not constants.isdisjoint(_TAKEN_APART.findall(line))
-        if (is_pinned or is_faked or is_taken_apart) and not any(line in found for found in statements):
+        shows_shape = not constants.isdisjoint(_TAKEN_APART_OR_SET.findall(line))
+        if (is_pinned or is_faked or shows_shape) and not any(line in found for found in statements):
             lines.append(line)
     return list(dict.fromkeys([*lines, *statements]))
 
@@ -58,9 +59,9 @@ def _quoted(value: str) -> str:
 
 
 def _replaced_names(line: str) -> set[str]:
-    """The members that a line gives a stand-in, by assigning to them or by naming them in a string."""
+    """The members that a line gives a stand-in, by assigning, defining or naming them in a string."""
     if not _MOCK.search(line):
-        return set(_PATCH_TARGET.findall(line))
+        return {*_PATCH_TARGET.findall(line), *_FAKE_METHOD.findall(line)}
     assigned = re.findall(r"(\w+)(?:\.(?:return_value|side_effect))? = |(\w+): (?:vi|jest)\.fn", line)
     named = re.findall(r"""(?:patch(?:\.object)?|setattr|spyOn)\([^()]*?(\w+)["']""", line)
     return {*map("".join, assigned), *named}

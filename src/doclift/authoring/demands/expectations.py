@@ -116,7 +116,10 @@ class _Explainer:
 
 
 def _has(text: str, word: str) -> bool:
-    return bool(re.search(rf"\b{re.escape(word)}\b", text))
+    """Whether a text has a word. A number is the same with and without separators, as `10_000` is."""
+    digits = word.replace("_", "")
+    pattern = "_?".join(digits) if digits.isdecimal() else re.escape(word)
+    return bool(re.search(rf"\b{pattern}\b", text))
 
 
 def _as_pattern(message: str) -> re.Pattern[str]:

@@ -51,9 +51,8 @@ class _Definitions:
             parameters = ""
         if symbol.name in _CONSTRUCTORS:
             return symbol.owner + parameters
-        if symbol.owner:
-            return f"{symbol.owner}.{symbol.name}{parameters}"
-        return symbol.name + parameters
+        name = f"{symbol.owner}.{symbol.name}" if symbol.owner else symbol.name
+        return name + parameters + symbol.returns if parameters else name
 
 
 def _imported(change: Change, known: _Definitions, resolver: ImportResolver, test: str) -> Iterator[Demand]:
@@ -75,7 +74,7 @@ def _imported(change: Change, known: _Definitions, resolver: ImportResolver, tes
 
 
 def _called(change: Change, known: _Definitions, test: str, source: Source) -> Iterator[Demand]:
-    """New definitions that a test uses in any other way, or replaces by name."""
+    """New definitions that a test uses in any other way, or replaces by name or in a fake class."""
     used = words_of(source.code)
     patched = {text.rpartition(".")[2] for text in source.strings if re.fullmatch(r"[\w.]+", text)}
     own = {symbol.name for symbol in defined_in(test, change.hidden.get(test))}
@@ -83,7 +82,8 @@ def _called(change: Change, known: _Definitions, test: str, source: Source) -> I
         name = symbol.name
         if name.startswith("__") or name in _CONSTRUCTORS:
             continue
-        is_member = name in used and bool(re.search(rf"\.{name}\b", source.code))
+        is_faked = bool(symbol.owner) and f"def {name}(self" in source.code
+        is_member = is_faked or (name in used and bool(re.search(rf"\.{name}\b", source.code)))
         is_bare = name in used and symbol.is_top_level and name not in own and not _is_local(name, source)
         is_patched = name in patched and looks_like_code(name)
         if not (is_member or is_bare or is_patched):
