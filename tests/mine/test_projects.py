@@ -20,7 +20,11 @@ from doclift.authoring.mine.stacks import (
     stacks_for,
 )
 from doclift.authoring.mine.stacks.python import UNPIN
-from doclift.authoring.mine.stacks.python_requirements import imported_modules, missing_modules
+from doclift.authoring.mine.stacks.python_requirements import (
+    imported_modules,
+    missing_modules,
+    required_modules,
+)
 
 PROJECT = '[project]\nname = "shop"\ndependencies = ["six"]\n'
 WORKSPACE = PROJECT + '[tool.uv.workspace]\nmembers = ["libs/*"]\nexclude = ["libs/old"]\n'
@@ -104,6 +108,12 @@ def test_the_smallest_extra_with_an_imported_module_is_installed(code, extras):
     tree = memory_tree({"pyproject.toml": PROJECT + EXTRAS + "[build-system]\n"})
     stacks = stacks_for(tree, ["test_a.py"], Needs(frozenset(imported_modules(code))))
     assert f"-e '.[{extras}]'" in setup_script(stacks)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_an_import_that_may_fail_is_not_required(line_end):
+    lines = ["import six", "try:", "    import redis", "", "    import rq", "except ImportError:", "    pass"]
+    assert required_modules(line_end.join([*lines, "import attr"])) == {"six", "attr"}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from doclift.authoring.mine.history import Commit
 from doclift.authoring.mine.stacks import Needs, Stack, detect_stacks, setup_script, shared_steps, stacks_for
 from doclift.authoring.mine.stacks.python import COMPILE, UNPIN
-from doclift.authoring.mine.stacks.python_requirements import imported_modules
+from doclift.authoring.mine.stacks.python_requirements import imported_modules, required_modules
 from doclift.authoring.mine.stacks.stack import text_of
 from doclift.files import digest
 from doclift.git import CommitTree, File, Repo
@@ -101,7 +101,12 @@ class SetupChooser:
             for folder in [*parents(test), ""]:
                 loaded.add(posixpath.join(folder, "conftest.py"))
             loaded.add(posixpath.join(posixpath.dirname(test), "__init__.py"))
-        return frozenset({"pytest", *imported_modules("\n".join(text_of(tree, path) for path in loaded))})
+        modules = {"pytest"}
+        for path in loaded:
+            # A conftest.py may try to import all that any test of the project could use.
+            modules_of = required_modules if path.endswith("conftest.py") else imported_modules
+            modules |= modules_of(text_of(tree, path))
+        return frozenset(modules)
 
     @cached_property
     def _follows_the_project(self) -> bool:

@@ -20,6 +20,7 @@ _FILE_FOR_TESTS = re.compile(
     r"(?:tests?/)?(?:(?:dev|tests?)[-_])?requirements(?:[-_/](?:dev|tests?|testing|base))?\.txt"
 )
 _IMPORT = re.compile(r"""^[ \t]*(?:from|import) +(\w+)|importorskip\(\s*["'](\w+)""", re.M)
+_TRY_BLOCK = re.compile(r"^([ \t]*)try:.*\n(?:(?:\1[ \t].*|\r)?\n)*", re.M)
 _NOT_FOUND = re.compile(r"No module named '(\w+)")
 _PACKAGE_BY_MODULE = {
     "pil": "pillow",
@@ -41,6 +42,11 @@ class PackageSet(NamedTuple):
 def imported_modules(code: str) -> set[str]:
     """The top-level modules that some code imports, less the standard library's."""
     return set(map("".join, _IMPORT.findall(code))) - sys.stdlib_module_names
+
+
+def required_modules(code: str) -> set[str]:
+    """The imported modules that some code cannot do without: those outside a `try` block."""
+    return imported_modules(_TRY_BLOCK.sub("", code))
 
 
 def missing_modules(output: str) -> set[str]:
