@@ -30,9 +30,10 @@ def test_a_clean_task_has_no_warning(tmp_path):
     assert places(validate(tmp_path, {"lesson": "Money is kept in whole cents."})) == []
 
 
-def test_a_bare_label_and_a_lock_file_hold_no_removed_rule(tmp_path):
-    rules = f"Responsibilities:\n\n- {RULE}\n"
-    files = {"AGENTS.md": rules, "app.py": "# Responsibilities:\n", "uv.lock": f"# {RULE}\n"}
+@pytest.mark.parametrize("label", ["Responsibilities:", "Why this matters:"])
+def test_a_bare_label_and_a_lock_file_hold_no_removed_rule(tmp_path, label):
+    rules = f"{label}\n\n- {RULE}\n"
+    files = {"AGENTS.md": rules, "app.py": f"# {label}\n", "uv.lock": f"# {RULE}\n"}
     assert places(validate(tmp_path, files=files)) == []
 
 
@@ -79,6 +80,11 @@ def test_a_prompt_that_tells_too_much(tmp_path, prompt, said):
     found = validate(tmp_path, task, files=FILES | {RECORD: "# Cents\n"}, arms=WITHOUT_DOCS)
     assert places(found) == ["task.toml:1"]
     assert said in found.warnings[0]
+
+
+def test_a_prompt_may_name_a_file_that_shares_its_name_with_a_removed_one(tmp_path):
+    files = FILES | {".claude/skills/pack/SKILL.md": "# Packing\n", "product/SKILL.md": "# Selling\n"}
+    assert places(validate(tmp_path, {"prompt": f"{WANTED} See SKILL.md."}, files=files)) == []
 
 
 def test_a_solution_that_the_base_or_the_instructions_know(tmp_path):

@@ -1,7 +1,7 @@
 """Ways in which the base, the instructions or the prompt hand an agent what the task should test."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from doclift.authoring.symbols import added_lines, looks_like_code, new_symbols, text_of, words_of
@@ -159,15 +159,18 @@ def _removed_record_in_prompt(evidence: SolutionGrades) -> Iterator[str]:
         lacking = [arm for arm, snapshot in evidence.snapshots.items() if path not in snapshot.tree.paths]
         if not lacking:
             continue
-        for pattern in _names_of(path, text):
+        for pattern in _names_of(path, text, evidence.snapshots[lacking[0]].tree.paths):
             if found := re.search(rf"(?<![a-z0-9]){pattern}(?![a-z0-9])", evidence.task.spec.prompt, re.I):
                 where = prompt_place(evidence, found[0])
                 yield f'{where}: the prompt names {path} ("{found[0]}"), which arm "{lacking[0]}" removes'
                 break
 
 
-def _names_of(path: str, text: str) -> Iterator[str]:
-    yield re.escape(path if is_readme(path) else PurePosixPath(path).name)
+def _names_of(path: str, text: str, remaining: Iterable[str]) -> Iterator[str]:
+    """How a prompt may name a file. A name that a remaining file has too needs its folder."""
+    name = PurePosixPath(path).name
+    is_shared = is_readme(path) or any(f"/{other}".endswith(f"/{name}") for other in remaining)
+    yield re.escape(path if is_shared else name)
     yield from id_patterns(path, text)
     if (title := re.search(r"^# +(?:ADR[\s-]*)?[\d.:\s-]*(.+)", text, re.M)) and len(title[1].split()) > 3:
         yield re.escape(title[1].strip())

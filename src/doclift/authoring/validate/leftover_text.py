@@ -22,7 +22,7 @@ _MOST_FILES = 10
 _LONG_LINE = 8  # words
 _LARGEST_FILE = 2 * MIB
 _OTHERS_CODE = re.compile(r"/(?:node_modules|(?:site|dist)-packages|target|\.venv|\.yarn|\.pnpm-store)/")
-_LABEL = re.compile(r"\W*\w+:\W*")  # such as "Responsibilities:", which says nothing by itself
+_LABEL = re.compile(r"\W*(?:\w+ ){0,3}\w+:\W*")  # such as "Why this matters:", which says nothing by itself
 _METADATA = ("METADATA", "PKG-INFO")  # these hold a package's README
 _ONLY_WORDS = bytes(
     ord(chr(code).lower()) if chr(code).isalnum() and code < 128 else 32 for code in range(256)
