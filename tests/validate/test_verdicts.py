@@ -2,6 +2,10 @@ from support.cli import doclift, doclift_json
 from support.experiments import make_experiment
 from support.solutions import SOLVED, new_file
 
+from doclift.authoring.validate import validate_tasks
+from doclift.runner.prepared import prepare
+from doclift.spec.load import load_experiment
+
 
 def problems_by_task(experiment):
     return {
@@ -122,3 +126,15 @@ def test_identical_arms_and_unknown_tasks_are_bad_input(tmp_path):
     )
     assert "come out identical" in doclift("validate", experiment, status=2).stderr
     assert 'Did you mean "alpha"?' in doclift("validate", experiment, "--task", "alpah", status=2).stderr
+
+
+def test_each_verdict_is_told_at_once_and_none_after_an_interruption(tmp_path):
+    tasks = {"good": {"files": SOLVED}, "untouched": {"files": SOLVED, "checks": [check("true")]}}
+    experiment = load_experiment(make_experiment(tmp_path, tasks=tasks))
+    said = []
+    with prepare(experiment, said.append) as prepared:
+        validate_tasks(prepared, list(experiment.tasks.values()), jobs=1)
+        prepared.host.cancelled.set()
+        validate_tasks(prepared, [experiment.tasks["good"]], jobs=1)
+    verdicts = [line for line in said if line.startswith("Checked")]
+    assert verdicts == ["Checked good: valid", "Checked untouched: invalid"]
