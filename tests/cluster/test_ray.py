@@ -88,9 +88,14 @@ class Study:
         self.hold.touch()
         flags = ("--yes", "--json", "--out", self.out, "--ray", self.nodes.address)
         driver = start("run", self.path, *flags, env=self.env)
-        wait_for(lambda: len(list(self.out.glob("trials/*/1/spend.jsonl"))) == 2 or driver.poll() is not None)
+        wait_for(lambda: self.settled_attempts() == 2 or driver.poll() is not None)
         assert driver.poll() is None, driver.communicate()
         return driver
+
+    def settled_attempts(self):
+        """A call's cost is written before its estimate is cleared, so a kill between the two counts both."""
+        paid = self.out.glob("trials/*/1/spend.jsonl")
+        return sum(path.with_name("pending.jsonl").read_text().endswith("{}\n") for path in paid)
 
     def records(self, ending):
         found = (json.loads(path.read_text()) for path in self.out.glob("trials/*/*/attempt.json"))
