@@ -93,7 +93,7 @@ class Study:
         return driver
 
     def settled_attempts(self):
-        """A call's cost is written before its estimate is cleared, so a kill between the two counts both."""
+        """Counts the attempts that have paid and cleared their estimate. An earlier kill would count both."""
         paid = self.out.glob("trials/*/1/spend.jsonl")
         return sum(path.with_name("pending.jsonl").read_text().endswith("{}\n") for path in paid)
 

@@ -59,7 +59,7 @@ def _quoted(value: str) -> str:
 
 
 def _replaced_names(line: str) -> set[str]:
-    """The members that a line gives a stand-in, by assigning, defining or naming them in a string."""
+    """The members that a line replaces: it assigns to them, names them in a string or defines them."""
     if not _MOCK.search(line):
         return {*_PATCH_TARGET.findall(line), *_FAKE_METHOD.findall(line)}
     assigned = re.findall(r"(\w+)(?:\.(?:return_value|side_effect))? = |(\w+): (?:vi|jest)\.fn", line)

@@ -52,7 +52,9 @@ class _Definitions:
         if symbol.name in _CONSTRUCTORS:
             return symbol.owner + parameters
         name = f"{symbol.owner}.{symbol.name}" if symbol.owner else symbol.name
-        return name + parameters + symbol.returns if parameters else name
+        if not parameters:
+            return name
+        return name + parameters + symbol.returns
 
 
 def _imported(change: Change, known: _Definitions, resolver: ImportResolver, test: str) -> Iterator[Demand]:

@@ -1,5 +1,6 @@
 """Ways in which the base, the instructions or the prompt hand an agent what the task should test."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
@@ -14,8 +15,8 @@ from doclift.runner.delivery import texts
 
 _TELLING_LINE = 12  # characters; shorter lines of code meet by chance
 _TELLING_TEXT = 24
-_LARGE_TEXT = 200
-_MAIN_SHARE = 1 / 3
+_MAIN_SHARE = 1 / 3  # of a solution's new text, from which a file counts as a main part
+_LARGE_TEXT = 200  # characters, from which it counts whatever its share
 _MOST_OF_IT = 0.7
 _RUN = 6  # words in a row
 _COMMON = re.compile(
@@ -69,12 +70,12 @@ def _solution_in(
 
 
 def _main_additions(base: dict[str, str], evidence: SolutionGrades, changes: Changes) -> dict[str, list[str]]:
-    """The new lines of each file that has much of a solution. A line or two beside it meet by chance."""
+    """The new lines of a solution's main files. A small part of it may stand in the base by chance."""
     added = {}
     for path, lines in added_lines(evidence.unedited.file, changes).items():
         if not path.endswith(PROSE):
             old = base.get(path, "")
-            added[path] = _telling_lines([line for line in lines if line.strip() not in old])
+            added[path] = _telling_lines([line for line in lines if line not in old])
     sizes = {path: sum(map(len, lines)) for path, lines in added.items()}
     enough = min(_MAIN_SHARE * sum(sizes.values()), _LARGE_TEXT)
     return {f"adds to {path}": lines for path, lines in added.items() if sizes[path] >= enough}
@@ -167,9 +168,9 @@ def _removed_record_in_prompt(evidence: SolutionGrades) -> Iterator[str]:
 
 
 def _names_of(path: str, text: str, remaining: Iterable[str]) -> Iterator[str]:
-    """How a prompt may name a file. A name that a remaining file has too needs its folder."""
+    """The patterns by which a prompt may name a file. If a namesake remains, only the full path counts."""
     name = PurePosixPath(path).name
-    is_shared = is_readme(path) or any(f"/{other}".endswith(f"/{name}") for other in remaining)
+    is_shared = is_readme(path) or name in map(posixpath.basename, remaining)
     yield re.escape(path if is_shared else name)
     yield from id_patterns(path, text)
     if (title := re.search(r"^# +(?:ADR[\s-]*)?[\d.:\s-]*(.+)", text, re.M)) and len(title[1].split()) > 3:

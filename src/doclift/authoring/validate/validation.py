@@ -36,7 +36,8 @@ def validate_tasks(prepared: PreparedExperiment, tasks: Sequence[Task], jobs: in
     def validate(task: Task) -> Validation:
         validation = validate_task(prepared, task, jobs=max(jobs // len(tasks), 1), refuse_gaps=True)
         if not prepared.host.cancelled.is_set():  # a check that was stopped says nothing of its task
-            prepared.say(f"Checked {task.name}: {'valid' if validation.valid else 'invalid'}")
+            verdict = "valid" if validation.valid else "invalid"
+            prepared.say(f"Checked {task.name}: {verdict}")
         return validation
 
     return in_parallel(prepared, validate, tasks, jobs)
